@@ -1,0 +1,1 @@
+"""The verbs, and the result objects that users hold."""

@@ -1,0 +1,1 @@
+"""What every package needs: errors, validated settings, and compilation."""

@@ -1,0 +1,63 @@
+"""Damped Newton iterations from many starts at once. Sizes are shares of the box's width."""
+
+import numpy as np
+
+from restpoint.core.arrays import Array, Mask
+from restpoint.dynamics.field import Equations, Field, confine, width
+
+ROOT = 1e-8  # the largest residual of a root; iterations go on to rounding error where they can
+_EXACT = 1e-14
+_LONGEST_STEP = 0.5
+_DAMPING = 1e-10  # directions flatter than this, such as along a continuum, get no step
+_MAX_TRIALS = 80
+_MAX_RETREATS = 4
+_NUDGE = 1e-7
+
+
+def find_roots(field: Field, starts: Array) -> tuple[Array, Mask]:
+    """Where each start ends, and whether that is a root. A stall is not."""
+    points = confine(field, starts)
+    size = np.full(len(points), np.inf)
+    step = np.zeros_like(points)
+    retreats = np.zeros(len(points), dtype=int)
+    active = np.arange(len(points))
+    for _ in range(_MAX_TRIALS):
+        if not active.size:
+            break
+        trials = confine(field, points[active] + step[active] * width(field))
+        residual, jacobian, _ = unit_equations(field, trials)
+        trial_size = np.linalg.norm(residual, axis=1)
+        better = trial_size < 0.99 * size[active]
+        moved, stuck = active[better], active[~better]
+        points[moved], size[moved], retreats[moved] = trials[better], trial_size[better], 0
+        step[moved] = _newton_step(residual[better], jacobian[better])
+        step[stuck] /= 3
+        retreats[stuck] += np.where(size[stuck] < ROOT, _MAX_RETREATS + 1, 1)
+        active = active[(size[active] > _EXACT) & (retreats[active] <= _MAX_RETREATS)]
+    return points, size < ROOT
+
+
+def unit_equations(field: Field, points: Array) -> Equations:
+    """The equations on the unit box, with unknown Jacobians filled in by differences."""
+    residual, jacobian, set_valued = field.equations(points)
+    scale = width(field)
+    unknown = ~np.isfinite(jacobian).all(axis=(1, 2))
+    if unknown.any():
+        jacobian[unknown] = np.nan_to_num(difference_jacobian(field, points[unknown]))
+    return Equations(residual / scale, jacobian * scale / scale[:, None], set_valued)
+
+
+def difference_jacobian(field: Field, points: Array) -> Array:
+    """One-sided differences, taken toward the middle of the box."""
+    count, size = points.shape
+    nudges = np.where(2 * points < field.lower + field.upper, _NUDGE, -_NUDGE) * width(field)
+    nearby = points[:, None] + nudges[:, None] * np.eye(size + 1, size, k=-1)
+    residual = field.equations(nearby.reshape(-1, size)).residual.reshape(count, size + 1, size)
+    return np.swapaxes(residual[:, 1:] - residual[:, :1], 1, 2) / nudges[:, None]
+
+
+def _newton_step(residual: Array, jacobian: Array) -> Array:
+    left, singular, right = np.linalg.svd(jacobian)
+    along = np.einsum("bij,bi->bj", left, residual) * singular / (singular**2 + _DAMPING**2)
+    step = -np.einsum("bji,bj->bi", right, along)
+    return step / np.maximum(1, np.abs(step).max(axis=1, keepdims=True) / _LONGEST_STEP)

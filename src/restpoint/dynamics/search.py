@@ -1,0 +1,102 @@
+"""The search for every rest point of a field. No search proves that it found them all."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from restpoint.core.arrays import Array
+from restpoint.dynamics.field import Field, distance, flow, scatter, width
+from restpoint.dynamics.newton import find_roots
+from restpoint.dynamics.sets import SINGULAR, RestSet, distinct, group, regularity
+
+Relatives = Callable[[Array, np.random.Generator], Array]
+
+_QUIET_ROUNDS = 2
+_MAX_ROUNDS = 16
+_MAX_ROOTS = 2000
+_SAME_ROOT = 2e-3  # a root that moves further when the field is refined was not found truly
+_FLOW_STEPS = 2 / np.arange(4, 28)
+
+
+@dataclass(frozen=True)
+class Search:
+    sets: list[RestSet]
+    starts: int
+    exhausted: bool  # whether the last rounds found nothing new
+    refinement: float = 0.0  # how far roots moved on the most exact field, as a share of the box
+
+    @property
+    def index_sum(self) -> int | None:
+        """By the Poincare-Hopf theorem this is 1 when no rest point is missing."""
+        indexes = [found.index for found in self.sets if found.index is not None]
+        return sum(indexes) if len(indexes) == len(self.sets) else None
+
+    @property
+    def in_doubt(self) -> bool:
+        """Whether there is positive evidence that the list is incomplete or inexact."""
+        unsettled = self.refinement > _SAME_ROOT
+        return not self.exhausted or self.index_sum not in (1, None) or unsettled
+
+
+def find_rest_points(fields: Sequence[Field], relatives: Relatives | None = None) -> Search:
+    """Search versions of one field, given from the cheapest to the most exact.
+
+    The roots of a cheap version are polished on the last. If one of them does not survive that,
+    the search starts again on the next version. `relatives` maps points to others worth trying,
+    such as their images under a symmetry.
+    """
+    exact = fields[-1]
+    starts = 0
+    for field in fields[:-1] or fields:
+        roots, tried, exhausted = _search(field, relatives)
+        starts += tried
+        polished, found = find_roots(exact, roots)
+        moved = float(np.where(found, distance(field, roots, polished), 1.0).max(initial=0.0))
+        if moved <= _SAME_ROOT:
+            break
+    return Search(group(exact, distinct(exact, polished[found])), starts, exhausted, moved)
+
+
+def _search(field: Field, relatives: Relatives | None) -> tuple[Array, int, bool]:
+    random = np.random.default_rng(0)
+    size = len(field.lower)
+    regular = singular = np.empty((0, size))
+    tried = quiet = index_sum = 0
+    for round_number in range(_MAX_ROUNDS):
+        count = (32 + 8 * min(size, 16)) * (1 + round_number // 4)
+        starts = _starts(field, regular, relatives, random, count)
+        tried += len(starts)
+        points, found = find_roots(field, starts)
+        new = distinct(field, np.concatenate([regular, points[found]]))[len(regular) :]
+        least, sign = regularity(field, new)
+        isolated = least >= SINGULAR
+        regular = np.concatenate([regular, new[isolated]])
+        singular = np.concatenate([singular, new[~isolated]])[:_MAX_ROOTS]
+        index_sum += int(sign[isolated].sum())
+        quiet = 0 if isolated.any() else quiet + 1
+        # The more rest points a field has, the smaller the region that leads to the rarest.
+        patience = _QUIET_ROUNDS + min(len(regular) // 8, 3)
+        exhausted = quiet >= patience
+        if (exhausted and (index_sum == 1 or len(singular))) or len(regular) > _MAX_ROOTS:
+            break
+    return distinct(field, np.concatenate([regular, singular])), tried, exhausted
+
+
+def _starts(
+    field: Field, known: Array, relatives: Relatives | None, random: np.random.Generator, count: int
+) -> Array:
+    """Scattered points, some on faces; the ends of flows; and points near and between roots."""
+    middle = (field.lower + field.upper) / 2
+    anywhere = scatter(field, random, count)
+    starts = [middle[None], anywhere, 2 * scatter(field, random, count // 4) - middle]
+    starts.append(flow(field, anywhere[: count // 4], _FLOW_STEPS)[-1])
+    if relatives:
+        starts.append(relatives(np.concatenate([anywhere[: count // 8], known]), random))
+    if len(known):
+        draws = max(count // 2, 4 * len(known))
+        first, second = known[random.integers(len(known), size=(2, draws))]
+        radius = 10 ** random.uniform(-2.5, -0.5, (draws, 1))
+        starts.append(first + radius * random.normal(size=first.shape) * width(field))
+        starts.append(first + random.uniform(0.2, 0.8, (draws, 1)) * (second - first))
+    return np.concatenate(starts)

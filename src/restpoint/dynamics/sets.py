@@ -1,0 +1,100 @@
+"""Sorts roots into isolated rest points and connected sets of them."""
+
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+
+from restpoint.core.arrays import Array, Indexes
+from restpoint.dynamics.field import Field, distance, width
+from restpoint.dynamics.newton import find_roots, unit_equations
+
+SINGULAR = 1e-6  # a root with a smaller singular value may have others arbitrarily near
+_SAME = 1e-6
+_SPACING = 0.02  # between the roots that witness a connection
+_POINT = 5e-3  # Newton's method scatters this widely around a degenerate isolated root
+
+
+@dataclass(frozen=True)
+class RestSet:
+    """An isolated rest point, or a continuum known by a sample of its members."""
+
+    members: Array  # [member, coordinate]; the first stands for the set
+    index: int | None  # the sign of det(-Jacobian), or None where that is singular
+
+    @property
+    def point(self) -> Array:
+        return self.members[0]
+
+    @property
+    def is_continuum(self) -> bool:
+        return len(self.members) > 1
+
+
+def distinct(field: Field, roots: Array) -> Array:
+    """The roots in order, without those that repeat an earlier one."""
+    kept = []
+    remaining = roots
+    while len(remaining):
+        kept.append(remaining[0])
+        remaining = remaining[distance(field, remaining, remaining[0]) > _SAME]
+    return np.array(kept).reshape(-1, roots.shape[1])
+
+
+def regularity(field: Field, roots: Array) -> tuple[Array, Array]:
+    """Each root's least singular value, and the sign of det(-Jacobian)."""
+    if not len(roots):
+        return np.empty(0), np.empty(0)
+    jacobian = unit_equations(field, roots).jacobian
+    return np.linalg.svd(jacobian, compute_uv=False)[:, -1], np.linalg.slogdet(-jacobian).sign
+
+
+def group(field: Field, roots: Array) -> list[RestSet]:
+    """One entry per connected set among distinct `roots`, in order of their coordinates."""
+    least, sign = regularity(field, roots)
+    sets = []
+    for part in _components(field, roots, least):
+        members = roots[part]
+        if len(part) == 1 and least[part[0]] >= SINGULAR:
+            sets.append(RestSet(members, int(sign[part[0]])))
+        elif distance(field, members.min(axis=0), members.max(axis=0)) < _POINT:
+            sets.append(RestSet(members[[least[part].argmin()]], None))
+        else:
+            central = np.argsort(distance(field, members, members.mean(axis=0)))
+            sets.append(RestSet(members[central], None))
+    return sorted(sets, key=lambda found: np.round(found.point / width(field), 7).tolist())
+
+
+def _components(field: Field, roots: Array, least: Array) -> list[Indexes]:
+    """Tests the edges of a shortest tree over the roots, and keeps those that roots fill."""
+    if not (least < SINGULAR).any():
+        return list(np.arange(len(roots))[:, None])
+    from scipy.sparse.csgraph import connected_components, minimum_spanning_tree
+    from scipy.spatial.distance import cdist
+
+    unit = roots / width(field)
+    # The end of a continuum can look regular, so an edge needs only one singular end.
+    eligible = np.minimum.outer(least, least) < SINGULAR
+    tree = minimum_spanning_tree(cdist(unit, unit) * eligible).tocoo()
+    tree.data *= _joined(field, roots[tree.row], roots[tree.col])
+    tree.eliminate_zeros()
+    count, labels = connected_components(tree, directed=False)
+    return [np.flatnonzero(labels == label) for label in range(count)]
+
+
+def _joined(field: Field, starts: Array, ends: Array) -> list[bool]:
+    """Whether points on each segment project to roots that leave no gap between its ends."""
+    if not len(starts):
+        return []
+    lengths = distance(field, starts, ends)
+    pieces = np.maximum(4, np.ceil(lengths / _SPACING).astype(int))
+    segments = [np.linspace(*ends_and_count) for ends_and_count in zip(starts, ends, pieces + 1, strict=True)]
+    points, found = find_roots(field, np.concatenate(segments))
+    spans = pairwise(np.cumsum([0, *(pieces + 1)]))
+    joined = []
+    for (first, last), length, count in zip(spans, lengths, pieces, strict=True):
+        path = points[first:last]
+        widest = distance(field, path[1:], path[:-1]).max()
+        unbroken = found[first:last].all() and widest <= max(3 * length / count, _POINT / 5)
+        joined.append(bool(unbroken))
+    return joined

@@ -1,0 +1,1 @@
+"""Plays batches of seeded runs on threads. Knows no particular learner."""

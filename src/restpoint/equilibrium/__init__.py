@@ -1,0 +1,1 @@
+"""Values, best responses, exploitability and the static benchmarks of a market."""

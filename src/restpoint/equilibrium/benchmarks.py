@@ -1,0 +1,92 @@
+"""A market's two static benchmarks, between which profit gain is measured.
+
+Both are found state by state, within the action bounds, by players who ignore the future.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from restpoint.core.arrays import Array
+from restpoint.dynamics.field import Restricted
+from restpoint.dynamics.search import find_rest_points
+from restpoint.equilibrium.field import ResponseField, best_response_field
+from restpoint.equilibrium.values import mean_payoffs
+from restpoint.games.codegen import Expressions
+from restpoint.games.model import ContinuousModel
+
+_TIE = 1e-7  # as a share of the stakes
+
+
+@dataclass(frozen=True)
+class Benchmarks:
+    model: ContinuousModel
+    nash: Array  # [player, state]; of several equilibria, that with the highest total payoff
+    joint: Array  # [player, state]
+
+    def profit_gain(self, policy: Array) -> Array:
+        """The share of the way from Nash to joint optimum that long-run total payoff has gone."""
+        low, high = self.totals()
+        return (mean_payoffs(self.model, policy).sum(axis=-1) - low) / (high - low)
+
+    def totals(self) -> Array:
+        return mean_payoffs(self.model, np.array([self.nash, self.joint])).sum(axis=-1)
+
+
+def static_benchmarks(model: ContinuousModel) -> Benchmarks | None:
+    """None unless the game is a market: it has a static Nash and a higher joint optimum."""
+    myopic = best_response_field(replace(model, discount=np.zeros_like(model.discount)))
+    solved: dict[Expressions, tuple[Array, Array]] = {}
+    for state, payoffs in enumerate(model.payoffs):
+        if payoffs not in solved:
+            nash = _stage_nash(myopic, state)
+            if nash is None:
+                return None
+            solved[payoffs] = nash, _stage_optimum(model, payoffs, nash)
+    benchmarks = Benchmarks(model, *np.stack([solved[row] for row in model.payoffs], axis=-1))
+    low, high = benchmarks.totals()
+    return benchmarks if high - low > _TIE * model.stakes.sum() else None
+
+
+def _stage_nash(myopic: ResponseField, state: int) -> Array | None:
+    model = myopic.model
+    free = np.tile(np.arange(len(model.states)) == state, len(model.players))
+    search = find_rest_points([Restricted(field, myopic.lower, free) for field in myopic.versions()])
+    if not search.sets:
+        return None
+    profiles = np.concatenate([found.members for found in search.sets])
+    payoffs = model.evaluate(model.payoffs[state], profiles)
+    # A rest point between two tied best responses is no equilibrium unless it ties with them.
+    policy = np.repeat(profiles[..., None], len(model.states), axis=-1)
+    content = np.ones(len(profiles), dtype=bool)
+    for player in range(len(model.players)):
+        deviation = profiles.copy()
+        deviation[:, player] = myopic.respond(player, policy)[0].best[:, state]
+        gain = model.outcome(player, state, deviation)[:, 0] - payoffs[:, player]
+        content &= gain <= _TIE * model.stakes[player]
+    return profiles[content][payoffs[content].sum(axis=1).argmax()] if content.any() else None
+
+
+def _stage_optimum(model: ContinuousModel, payoffs: Expressions, nash: Array) -> Array:
+    from scipy.optimize import minimize
+
+    players = range(len(model.players))
+    level, scale = model.evaluate(payoffs, nash).sum(), model.stakes.sum()
+
+    def loss(unit: Array) -> tuple[float, Array]:
+        profile = np.minimum(model.lower + unit * model.width, model.upper)
+        slopes = np.array([model.evaluate(payoffs, profile, (j,)).sum() for j in players])
+        slopes = np.clip(np.nan_to_num(slopes * model.width / scale), -1e6, 1e6)
+        return (level - model.evaluate(payoffs, profile).sum()) / scale, -slopes
+
+    probes = model.probes(4096)
+    best = probes[np.argsort(-model.evaluate(payoffs, probes).sum(axis=1))[:8]]
+    box, options = [(0, 1)] * len(players), {"ftol": 1e-15, "gtol": 1e-11}
+    climbs = [
+        minimize(loss, start, jac=True, bounds=box, method="L-BFGS-B", options=options)
+        for start in (np.array([nash, *best]) - model.lower) / model.width
+    ]
+    # Many profiles can share the top, as in Cournot; the climb from Nash is the even-handed one.
+    lowest = min(climb.fun for climb in climbs)
+    unit = next(climb.x for climb in climbs if climb.fun <= lowest + 1e-12)
+    return np.minimum(model.lower + unit * model.width, model.upper)

@@ -1,0 +1,134 @@
+"""The best response B_S of Possnig's section 4: planning with the true game."""
+
+from dataclasses import dataclass
+from functools import cached_property, lru_cache, partial
+from typing import Any
+
+import numpy as np
+import sympy
+
+from restpoint.core.arrays import Array, Layout, Record
+from restpoint.core.compiler import Step, compile_for_each
+from restpoint.core.records import new_records
+from restpoint.equilibrium.planner import plan, planner_layout
+from restpoint.equilibrium.response import Local, Response
+from restpoint.games.codegen import Expressions, differentiate, entry, on_scalars
+from restpoint.games.model import ContinuousModel
+
+FINEST_GRID = 8192
+_COARSEST_GRID = 32
+_INTERPOLATION_ERROR = 0.01
+
+
+@dataclass(frozen=True)
+class TrueModel:
+    """A player's knowledge of the game, as the record and the step that plan with it."""
+
+    model: ContinuousModel
+    player: int
+
+    @property
+    def layout(self) -> Layout:
+        return [
+            *planner_layout(len(self.model.states)),
+            ("player", np.int64),
+            ("parameters", np.float64, (max(1, len(self.model.parameters)),)),
+            ("profiles", np.float64, self.model.shape[::-1]),  # [state, player]
+        ]
+
+    @property
+    def values(self) -> dict[str, Any]:
+        return {
+            **planner_values(self.model, self.player, self.grid),
+            "player": self.player,
+            "parameters": self.model.parameters if len(self.model.parameters) else 0.0,
+        }
+
+    @property
+    def step(self) -> Step:
+        """`step(me)` sets `me.best` against `me.profiles`, and overwrites its own entries there."""
+        return _planning_step(self.model.payoffs, self.model.transitions)
+
+    @cached_property
+    def grid(self) -> int:
+        """The fewest cells on which straight lines follow every payoff and transition closely."""
+        lines = self.model.own_action_lines(self.player, 6, FINEST_GRID // 2 + 1)
+        formulas = {row[self.player] for row in self.model.payoffs}.union(*self.model.transitions)
+        values = self.model.evaluate(tuple(sorted(formulas, key=str)), lines)
+        allowed = _INTERPOLATION_ERROR * np.ptp(values, axis=(0, 1)) + 1e-12 * np.abs(values).max()
+        cells = FINEST_GRID // 2
+        while cells > _COARSEST_GRID:
+            halved = (values[:, :-2:2] + values[:, 2::2]) / 2
+            if (np.abs(halved - values[:, 1::2]) > allowed).any():
+                break
+            cells, values = cells // 2, values[:, ::2]
+        return cells
+
+
+def planner_values(model: ContinuousModel, player: int, grid: int) -> dict[str, Any]:
+    lower, upper = model.lower[player], model.upper[player]
+    discount, middle = model.discount[player], (lower + upper) / 2
+    return {"lower": lower, "upper": upper, "discount": discount, "grid": grid, "best": middle}
+
+
+@lru_cache(maxsize=64)
+def _planning_step(payoffs: tuple[Expressions, ...], transitions: tuple[Expressions, ...]) -> Step:
+    players, states = len(payoffs[0]), len(payoffs)
+    jets, outcomes = [], []
+    for stage, row in zip(payoffs, transitions, strict=True):
+        onward = sympy.Add(*(chance * entry("w", state) for state, chance in enumerate(row)))
+        for player, payoff in enumerate(stage):
+            q = (payoff + onward,)
+            jets.append(q + differentiate(q, (player,)) + differentiate(q, (player, player)))
+            outcomes.append((payoff, *row))
+    jet, outcome = on_scalars(tuple(jets)), on_scalars(tuple(outcomes))
+
+    def worth(me: Record, state: int, action: float) -> tuple[float, float, float]:
+        me.profiles[state, me.player] = action
+        return jet(state * players + me.player, me.profiles[state], me.parameters, me.onward)
+
+    def forecast(me: Record, state: int, action: float) -> float:
+        me.profiles[state, me.player] = action
+        found = outcome(state * players + me.player, me.profiles[state], me.parameters, me.onward)
+        for following in range(states):
+            me.chances[following] = found[1 + following]
+        return found[0]
+
+    def respond(me: Record) -> None:
+        plan(me, worth, forecast)
+
+    return respond
+
+
+class BestResponder:
+    """`refinement` multiplies the cells of the global search, up to `FINEST_GRID`."""
+
+    def __init__(self, known: TrueModel, refinement: int) -> None:
+        self._model, self._player = known.model, known.player
+        self._blank = new_records(1, known.layout, known.values)
+        self._blank["grid"] = min(known.grid * refinement, FINEST_GRID)
+        self._kernel = compile_for_each(known.step, self._blank)
+
+    def __call__(self, policy: Array, pivot: Array) -> Response:
+        plans = self._blank.repeat(len(policy))
+        plans["profiles"], plans["pivot"] = policy.swapaxes(1, 2), pivot
+        self._kernel(plans)
+        return Response(plans, partial(self._local, policy))
+
+    def _local(self, policy: Array, actions: Array) -> Local:
+        model, me = self._model, self._player
+        profiles = policy.copy()
+        profiles[:, me] = actions
+
+        def derivative(*by: int) -> Array:
+            states = range(len(model.states))
+            return np.stack([model.outcome(me, s, profiles[..., s], by) for s in states], axis=1)
+
+        outcome = derivative()
+
+        def by_rivals(*by: int) -> Array:
+            players = range(len(model.players))
+            parts = [np.zeros_like(outcome) if j == me else derivative(j, *by) for j in players]
+            return np.stack(parts, axis=2)
+
+        return Local(outcome, derivative(me), derivative(me, me), by_rivals(), by_rivals(me))

@@ -1,0 +1,1 @@
+"""Games and markets: formulas, monitoring rules, and the checks that they are well formed."""

@@ -1,0 +1,190 @@
+"""Continuous games written as formulas (Possnig, Definition 6)."""
+
+from abc import abstractmethod
+from functools import cached_property
+from typing import Annotated, Literal, Self
+
+import numpy as np
+import sympy
+from pydantic import AfterValidator, Field, model_validator
+
+from restpoint.core.errors import InputError
+from restpoint.core.settings import Number, OneOrByName, OneOrEach, Settings, Whole, by_name, each
+from restpoint.games import checks
+from restpoint.games.codegen import Expressions, entry
+from restpoint.games.formulas import Formula, Scope, check_name
+from restpoint.games.functions import Expression
+from restpoint.games.model import ContinuousModel
+from restpoint.games.monitoring import Monitoring, automaton
+
+MAX_PLAYERS = 20
+MAX_STATES = 64
+
+
+def _interval(bounds: list[float]) -> list[float]:
+    if len(bounds) != 2 or not bounds[0] < bounds[1]:
+        raise InputError("", "is not an interval. Write [lowest, highest], as in [0, 1.5].", bounds)
+    return bounds
+
+
+Interval = Annotated[list[Number], AfterValidator(_interval)]
+Discount = Annotated[Number, Field(ge=0, lt=1)]
+Punishment = Annotated[Whole, Field(ge=1, lt=MAX_STATES)]
+DISCOUNT_HELP = "Give the weight on next period's value: at least 0 and below 1, such as 0.95."
+
+
+class Game(Settings):
+    """The settings of any kind of game."""
+
+    kind: str
+
+    @abstractmethod
+    def build(self) -> ContinuousModel: ...
+
+    @cached_property
+    def model(self) -> ContinuousModel:
+        return self.build()
+
+    @model_validator(mode="after")
+    def _can_be_built(self) -> Self:
+        _ = self.model
+        return self
+
+
+class ContinuousGame(Game):
+    """Players choose actions from intervals; payoffs and the state's moves are formulas.
+
+    The state moves by `transitions`, or by `signals` and a `monitoring` rule. With neither, the
+    game is static.
+    """
+
+    kind: Literal["continuous"] = "continuous"
+    actions: dict[str, Interval] = Field(
+        min_length=1,
+        max_length=MAX_PLAYERS,
+        description="Give each player an action and its bounds, as in { x = [0, 1], y = [0, 1] }.",
+    )
+    payoffs: OneOrByName[list[Formula]] = Field(
+        description="Give a list with one formula per player, or a table with one list per state."
+    )
+    payoff_noise: OneOrByName[OneOrEach[Formula]] = "0"
+    discount: OneOrEach[Discount] | None = Field(None, description=DISCOUNT_HELP)
+    parameters: dict[str, Number] = {}
+    define: dict[str, Formula] = {}
+    states: list[str] | None = Field(None, min_length=1)
+    transitions: list[list[Formula]] | None = Field(
+        None, description="Give one row of probabilities per state: [from][to]."
+    )
+    signals: dict[str, Formula] | None = Field(None, min_length=1, max_length=MAX_STATES)
+    monitoring: Monitoring | None = None
+    punishment: Punishment = 1
+
+    def build(self) -> ContinuousModel:
+        reader = _Reader(self._scope())
+        states, transitions = self._moves(reader)
+        players = len(self.actions)
+        if self.discount is None and len(states) > 1:
+            raise InputError("discount", f"missing. {DISCOUNT_HELP}")
+        payoffs = [
+            reader.row(field, each(field, row, players, "player"))
+            for field, row in by_name("payoffs", self.payoffs, states, "state")
+        ]
+        noise = [
+            reader.row(field, each(field, row, players, "player"), "a standard deviation")
+            for field, row in by_name("payoff_noise", self.payoff_noise, states, "state")
+        ]
+        lower, upper = np.array(list(self.actions.values())).T
+        model = ContinuousModel(
+            players=tuple(self.actions),
+            states=tuple(states),
+            lower=lower,
+            upper=upper,
+            discount=np.array(each("discount", self.discount or 0.0, players, "player")),
+            parameters=np.array(list(self.parameters.values())),
+            payoffs=tuple(payoffs),
+            payoff_noise=tuple(noise),
+            transitions=tuple(transitions),
+            scope=reader.scope,
+        )
+        reader.check(model)
+        return model
+
+    def _scope(self) -> Scope:
+        symbols: dict[str, Expression] = {}
+        for field, sequence in (("actions", "a"), ("parameters", "p")):
+            for index, name in enumerate(getattr(self, field)):
+                check_name(field, name, symbols)
+                symbols[name] = entry(sequence, index)
+        return Scope(symbols, self.define)
+
+    def _moves(self, reader: "_Reader") -> tuple[list[str], list[Expressions]]:
+        """The states, and the row of transition probabilities from each."""
+        if self.signals is not None or self.monitoring is not None:
+            return self._moves_by_signal(reader)
+        rows = self.transitions
+        count = 1 if rows is None else len(rows)
+        states = self.states or [f"s{index + 1}" for index in range(count)]
+        _check_states("states", states)
+        if rows is None and len(states) > 1:
+            fix = "Give one row of probabilities per state, or `signals` and `monitoring`."
+            raise InputError("transitions", f"missing. {fix}")
+        read = []
+        for index, row in enumerate(each("transitions", rows or [["1"]], len(states), "state")):
+            field = f"transitions.{index + 1}"
+            read.append(reader.distribution(field, each(field, row, len(states), "state")))
+        return states, read
+
+    def _moves_by_signal(self, reader: "_Reader") -> tuple[list[str], list[Expressions]]:
+        if self.signals is None:
+            example = '{ low = "logistic(x + y - 6)", high = "1 - logistic(x + y - 6)" }'
+            raise InputError("signals", f"missing. `monitoring` needs their chances: {example}.")
+        for field in ("states", "transitions"):
+            if getattr(self, field) is not None:
+                raise InputError(field, "follow from `signals` and `monitoring`. Remove them.")
+        rule = "last-signal" if self.monitoring is None else self.monitoring
+        moves = automaton(rule, list(self.signals), self.punishment)
+        _check_states("monitoring", list(moves))
+        chances = dict(zip(self.signals, reader.distribution("signals", self.signals), strict=True))
+
+        def chance(row: dict[str, str], state: str) -> Expression:
+            ways = [chances[signal] for signal in chances if row[signal] == state]
+            return sympy.S.One if len(ways) == len(chances) else sympy.Add(*ways)
+
+        return list(moves), [tuple(chance(row, to) for to in moves) for row in moves.values()]
+
+
+def _check_states(field: str, states: list[str]) -> None:
+    if len(states) > MAX_STATES:
+        raise InputError(field, f"has {len(states)} states. Use at most {MAX_STATES}.")
+    if len(set(states)) < len(states):
+        raise InputError(field, "repeats a name. Give each state its own.", states)
+
+
+class _Reader:
+    """Parses formulas, and remembers where each came from until the model exists to check it."""
+
+    def __init__(self, scope: Scope) -> None:
+        self.scope = scope
+        self._formulas: dict[tuple[Expression, str], tuple[str, str]] = {}
+        self._distributions: dict[Expressions, tuple[str, object]] = {}
+
+    def row(self, field: str, texts: list[str] | dict[str, str], meaning: str = "") -> Expressions:
+        """Formulas; `meaning` says what they are if that forbids a negative value."""
+        row = []
+        for key, text in texts.items() if isinstance(texts, dict) else enumerate(texts, start=1):
+            row.append(self.scope.parse(f"{field}.{key}", text))
+            self._formulas.setdefault((row[-1], meaning), (f"{field}.{key}", text))
+        return tuple(row)
+
+    def distribution(self, field: str, texts: list[str] | dict[str, str]) -> Expressions:
+        row = self.row(field, texts, "a probability")
+        self._distributions.setdefault(row, (field, texts))
+        return row
+
+    def check(self, model: ContinuousModel) -> None:
+        for (expression, meaning), (field, text) in self._formulas.items():
+            checks.check_finite(model, field, text, expression)
+            if meaning:
+                checks.check_not_negative(model, field, text, expression, meaning)
+        for row, (field, texts) in self._distributions.items():
+            checks.check_sums_to_one(model, field, texts, row)

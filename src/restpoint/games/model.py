@@ -1,0 +1,90 @@
+"""A continuous game in numbers (Possnig, Definition 6).
+
+Axes: a `policy` is [..., player, state]; an action profile is [..., player].
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from restpoint.core.arrays import Array
+from restpoint.games.codegen import Expressions, differentiate, on_arrays
+from restpoint.games.formulas import Scope
+from restpoint.games.functions import larger
+
+
+@dataclass(frozen=True, eq=False)
+class ContinuousModel:
+    players: tuple[str, ...]  # each is named after its action
+    states: tuple[str, ...]
+    lower: Array  # [player]
+    upper: Array
+    discount: Array
+    parameters: Array
+    payoffs: tuple[Expressions, ...]  # [state][player], in expectation
+    payoff_noise: tuple[Expressions, ...]  # [state][player], standard deviations
+    transitions: tuple[Expressions, ...]  # [state][next state]
+    scope: Scope
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        """The shape of a policy."""
+        return len(self.players), len(self.states)
+
+    @property
+    def width(self) -> Array:
+        return self.upper - self.lower
+
+    @property
+    def has_kinks(self) -> bool:
+        """Whether a payoff or transition uses min, max or abs."""
+        return any(e.has(larger) for row in self.payoffs + self.transitions for e in row)
+
+    def evaluate(self, expressions: Expressions, actions: Array, by: tuple[int, ...] = ()) -> Array:
+        """[..., expression]: values at these profiles, or derivatives by some players' actions."""
+        function = on_arrays(differentiate(expressions, tuple(sorted(by))))
+        values = np.empty((len(expressions), *actions.shape[:-1]))
+        with np.errstate(all="ignore"):
+            for index, value in enumerate(function(np.moveaxis(actions, -1, 0), self.parameters)):
+                values[index] = value
+        return np.moveaxis(values, 0, -1)
+
+    def outcome(self, player: int, state: int, actions: Array, by: tuple[int, ...] = ()) -> Array:
+        """[..., 1 + next state]: a player's payoff, then the chance of each next state."""
+        return self.evaluate((self.payoffs[state][player], *self.transitions[state]), actions, by)
+
+    def stage_payoffs(self, policy: Array) -> Array:
+        """[..., player, state]"""
+        return np.stack([self.evaluate(e, policy[..., s]) for s, e in enumerate(self.payoffs)], -1)
+
+    def chain(self, policy: Array) -> Array:
+        """[..., state, next state]"""
+        rows = [self.evaluate(e, policy[..., s]) for s, e in enumerate(self.transitions)]
+        return np.stack(rows, axis=-2)
+
+    def probes(self, count: int) -> Array:
+        """[count, player]: the same scattered profiles at every call, many on a face or corner."""
+        unit = np.random.default_rng(0).random((count, len(self.players)))
+        unit[1::2] = np.clip(3 * unit[1::2] - 1, 0, 1)
+        unit[:3] = [[0.0], [1.0], [0.5]]
+        return np.minimum(self.lower + unit * self.width, self.upper)
+
+    def own_action_lines(self, player: int, lines: int, points: int) -> Array:
+        """[line, point, player]: profiles in which only this player's action varies, evenly."""
+        profiles = np.repeat(self.probes(lines)[:, None], points, axis=1)
+        profiles[..., player] = np.linspace(self.lower[player], self.upper[player], points)
+        return profiles
+
+    @cached_property
+    def stakes(self) -> Array:
+        """[player]: how far a player's payoff typically ranges over its own actions and the states.
+
+        This is the scale against which two actions' values count as close.
+        """
+        stakes = np.empty(len(self.players))
+        for player in range(len(self.players)):
+            lines = self.own_action_lines(player, 16, 17)
+            payoffs = self.evaluate(tuple(row[player] for row in self.payoffs), lines)
+            stakes[player] = np.median(np.ptp(payoffs, axis=(1, 2))) or np.ptp(payoffs) or 1.0
+        return stakes

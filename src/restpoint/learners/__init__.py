@@ -1,0 +1,1 @@
+"""Learning rules: their settings, their compiled steps and their limiting fields."""

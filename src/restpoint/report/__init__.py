@@ -1,0 +1,1 @@
+"""Sentences, tables, figures and the HTML page, all made from datasets."""

@@ -32,7 +32,7 @@ class TrueModel:
         return [
             *planner_layout(len(self.model.states)),
             ("player", np.int64),
-            ("parameters", np.float64, (max(1, len(self.model.parameters)),)),
+            ("parameters", np.float64, self.model.parameters.shape),
             ("profiles", np.float64, self.model.shape[::-1]),  # [state, player]
         ]
 
@@ -41,7 +41,7 @@ class TrueModel:
         return {
             **planner_values(self.model, self.player, self.grid),
             "player": self.player,
-            "parameters": self.model.parameters if len(self.model.parameters) else 0.0,
+            "parameters": self.model.parameters,
         }
 
     @property

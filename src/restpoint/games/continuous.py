@@ -100,7 +100,7 @@ class ContinuousGame(Game):
             lower=lower,
             upper=upper,
             discount=np.array(each("discount", self.discount or 0.0, players, "player")),
-            parameters=np.array(list(self.parameters.values())),
+            parameters=np.array(list(self.parameters.values()) or [0.0]),
             payoffs=tuple(payoffs),
             payoff_noise=tuple(noise),
             transitions=tuple(transitions),

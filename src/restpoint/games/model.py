@@ -21,7 +21,7 @@ class ContinuousModel:
     lower: Array  # [player]
     upper: Array
     discount: Array
-    parameters: Array
+    parameters: Array  # never empty, because a field of a record cannot be
     payoffs: tuple[Expressions, ...]  # [state][player], in expectation
     payoff_noise: tuple[Expressions, ...]  # [state][player], standard deviations
     transitions: tuple[Expressions, ...]  # [state][next state]

@@ -1,0 +1,68 @@
+"""The arena of a continuous game. Everyone sees the state and moves every period."""
+
+import math
+from functools import lru_cache
+
+import numpy as np
+
+from restpoint.core.arrays import Record
+from restpoint.core.compiler import Step, inline
+from restpoint.engine.parts import Arena, Status
+from restpoint.engine.random import normal, uniform
+from restpoint.games.codegen import Expressions, on_scalars
+from restpoint.games.model import ContinuousModel
+
+_INVALID = int(Status.INVALID_OUTCOME)
+
+
+def continuous_arena(model: ContinuousModel) -> Arena:
+    players, states = model.shape
+    parts = zip(model.payoffs, model.payoff_noise, model.transitions, strict=True)
+    return Arena(
+        players=players,
+        action_type=np.float64,
+        policy_shape=(states,),
+        layout=[("states", np.int64), ("parameters", np.float64, model.parameters.shape)],
+        values={"states": states, "parameters": model.parameters, "moving": True},
+        start=_start,
+        play=_play_step(tuple(payoffs + noise + row for payoffs, noise, row in parts), players),
+    )
+
+
+def _start(world: Record) -> None:
+    _show(world, int(uniform(world) * world.states))
+
+
+@inline
+def _show(world: Record, state: int) -> None:
+    for player in range(len(world.observed)):
+        world.observed[player] = state
+
+
+@lru_cache(maxsize=64)
+def _play_step(stages: tuple[Expressions, ...], players: int) -> Step:
+    stage, states = on_scalars(stages), len(stages)
+
+    @inline
+    def play(world: Record) -> None:
+        # Expected payoffs, then their standard deviations, then the chance of each next state.
+        found = stage(world.observed[0], world.actions, world.parameters, world.parameters)
+        for player in range(players):
+            payoff = found[player]
+            if found[players + player] != 0.0:
+                payoff += found[players + player] * normal(world)
+            world.payoffs[player] = payoff
+            if not math.isfinite(payoff):
+                world.status = _INVALID
+        if states > 1:
+            draw, total, following = uniform(world), 0.0, 0
+            for state in range(states):
+                total += found[2 * players + state]
+                following += total <= draw
+                if found[2 * players + state] < -1e-6:
+                    world.status = _INVALID
+            if not abs(total - 1) < 1e-6:
+                world.status = _INVALID
+            _show(world, min(following, states - 1))
+
+    return play

@@ -1,0 +1,132 @@
+"""Plays many seeded runs on threads, in blocks short enough to answer Ctrl-C."""
+
+import math
+import os
+import threading
+import time
+from collections.abc import Callable
+from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from restpoint.core.arrays import Array, Record
+from restpoint.core.errors import InputError
+from restpoint.engine.kernel import Table
+from restpoint.engine.parts import Status
+
+Progress = Callable[[float], None]  # is told the share of the work that is done
+
+MAX_BYTES = 4 * 2**30  # for the runs in play, and again for their recorded paths
+_BATCH_BYTES = 32 * 2**20
+_BATCH_PERIODS = 4_000_000  # enough work to hide Python's share of a batch
+_BLOCK_SECONDS = 0.05
+_SNAPSHOTS = 64
+
+
+@dataclass(frozen=True)
+class Played:
+    times: NDArray[np.int64]  # the periods after which policies were recorded, from 0
+    paths: Array  # [run, time, player, ...]; a run that stopped keeps its last policy
+    periods: NDArray[np.int64]  # [run]
+    status: NDArray[np.int64]  # [run]
+    seconds: float  # spent playing, without compilation
+
+
+def snapshot_times(periods: int) -> NDArray[np.int64]:
+    spaced = np.geomspace(1, periods, _SNAPSHOTS).round().astype(np.int64)
+    return np.unique([0, *spaced[:-1], periods])
+
+
+def available_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def check_fits(table: Table, runs: int, periods: int) -> None:
+    """Refuse a job that is past the memory limit, before anything is allocated."""
+    limit = f"the limit is {MAX_BYTES / 2**30:g} GiB"
+    if table.bytes_per_run > MAX_BYTES:
+        need = f"one run would need {table.bytes_per_run / 2**30:.3g} GiB for its windows"
+        raise InputError("periods", f"{need}; {limit}. Use fewer, or shorter windows.", periods)
+    entries = table.arena.players * math.prod(table.arena.policy_shape)
+    if (size := 8 * runs * len(snapshot_times(periods)) * entries) > MAX_BYTES:
+        need = f"their paths would need {size / 2**30:.3g} GiB"
+        raise InputError("runs", f"{need}; {limit}. Use fewer.", runs)
+
+
+def play(
+    table: Table,
+    runs: int,
+    periods: int,
+    seed: int,
+    workers: int | None = None,
+    progress: Progress | None = None,
+) -> Played:
+    """The results depend on the seed alone: not on workers, batches or blocks."""
+    check_fits(table, runs, periods)
+    workers = min(workers or available_cores(), runs, MAX_BYTES // table.bytes_per_run)
+    size = min(math.ceil(runs / workers), _BATCH_BYTES // table.bytes_per_run)
+    if not any(program.hook for program in table.programs):
+        size = min(size, _BATCH_PERIODS // periods)
+    size = max(size, 1)
+    job = _Job(table, runs, periods, seed)
+    began = time.perf_counter()
+    batches = (range(first, min(first + size, runs)) for first in range(0, runs, size))
+    with ThreadPoolExecutor(workers) as pool:
+        try:
+            pending = {pool.submit(job.play_batch, batch) for batch in batches}
+            while pending:
+                done, pending = wait(pending, timeout=0.1, return_when=FIRST_EXCEPTION)
+                for future in done:
+                    future.result()
+                if progress:
+                    progress(float(job.reached.mean() / periods))
+        finally:
+            job.stop.set()
+            pool.shutdown(cancel_futures=True)
+    return Played(job.times, job.paths, job.periods, job.status, time.perf_counter() - began)
+
+
+class _Job:
+    """The results so far. Each batch writes only its own rows."""
+
+    def __init__(self, table: Table, runs: int, periods: int, seed: int) -> None:
+        self.table = table
+        self.seed = seed
+        self.kernel = table.compile()
+        self.stop = threading.Event()
+        self.times = snapshot_times(periods)
+        self.paths = np.empty((runs, len(self.times), len(table.seats), *table.arena.policy_shape))
+        self.reached, self.periods, self.status = np.zeros((3, runs), dtype=np.int64)
+
+    def play_batch(self, indexes: range) -> None:
+        table, rows = self.table, slice(indexes.start, indexes.stop)
+        runs, histories = table.new_batch(self.seed, indexes)
+        policies = [runs[seat]["policy"] for seat in table.seats]
+        hooks = [(i, program.hook) for i, program in enumerate(table.programs) if program.hook]
+        self.kernel(runs, histories, 0)
+        period, block = 0, 1
+        for snapshot, target in enumerate(self.times.tolist()):
+            while period < target:
+                if self.stop.is_set():
+                    return
+                due = [period + hook.every - period % hook.every for _, hook in hooks]
+                until = min(target, period + block, *due)
+                block = self._advance(runs, histories, until, until - period, block)
+                period = self.reached[rows] = until
+                for player, hook in hooks:
+                    if period % hook.every == 0:
+                        hook.call(runs[table.seats[player]], table.history(histories, player), period)
+            for player, policy in enumerate(policies):
+                self.paths[rows, snapshot, player] = policy
+        self.periods[rows] = runs["period"]
+        finite = np.isfinite(self.paths[rows, -1]).reshape(len(runs), -1).all(axis=1)
+        self.status[rows] = np.where(finite, runs["world"]["status"], Status.DIVERGED)
+
+    def _advance(self, runs: Record, histories: Array, until: int, length: int, block: int) -> int:
+        """Play one block, and return a length for the next that should take `_BLOCK_SECONDS`."""
+        began = time.perf_counter()
+        self.kernel(runs, histories, until)
+        seconds = time.perf_counter() - began + 1e-7
+        return max(1, min(8 * block, int(length * _BLOCK_SECONDS / seconds)))

@@ -1,0 +1,123 @@
+"""Composes an arena and the players' programs into one compiled loop."""
+
+from collections.abc import Sequence
+from textwrap import indent
+
+import numpy as np
+
+from restpoint.core.arrays import Array, Layout, Record
+from restpoint.core.compiler import Step, compile_kernel
+from restpoint.core.records import new_records, record_type
+from restpoint.engine.parts import Arena, Program
+from restpoint.engine.random import STREAM, streams
+
+_LOOP = """\
+def kernel(runs, histories, until):
+    for index in range(len(runs)):
+        run = runs[index]
+        world = run.world
+{bind}
+        if not run.started:
+            run.started = True
+            start(world)
+{start}
+        period = run.period
+        while period < until and world.status == 0:
+            period += 1
+{act}
+            play(world)
+            if world.status == 0:
+{learn}
+        run.period = period
+"""
+_BIND = """\
+me{i} = run.player{i}
+history{i} = histories[index, run.history_ends[{i}] : run.history_ends[{i} + 1]]
+"""
+_PUBLISH = """\
+for entry in range(me{i}.policy.size):
+    run.policies[{i}].flat[entry] = me{i}.policy.flat[entry]
+"""
+_ACT = """\
+observed{i} = world.observed[{i}]
+if world.moving[{i}]:
+    world.actions[{i}] = act{i}(me{i}, observed{i}, period)
+"""
+_LEARN = """\
+learn{i}(me{i}, history{i}, period, observed{i}, world.actions[{i}], world.payoffs[{i}],
+    world.observed[{i}]{needs})
+"""
+_NEEDS = {"policies": ", run.policies", "actions": ", world.actions"}
+
+
+class Table:
+    """A game with its players seated: makes batches of runs, and the kernel that advances them."""
+
+    def __init__(self, arena: Arena, programs: Sequence[Program]) -> None:
+        self.arena = arena
+        self.programs = programs
+        self.seats = [f"player{i}" for i in range(arena.players)]
+        ends = np.cumsum([0, *(program.history_length for program in programs)])
+        values = {seat: program.values for seat, program in zip(self.seats, programs, strict=True)}
+        values |= {"world": arena.values}
+        self._blank = new_records(1, self._layout(), {**values, "history_ends": ends})
+        self._history_ends: list[int] = ends.tolist()
+
+    @property
+    def bytes_per_run(self) -> int:
+        return self._blank.itemsize + 8 * self._history_ends[-1]
+
+    def new_batch(self, seed: int, indexes: range) -> tuple[Record, Array]:
+        """Records and histories for these runs, before their first period."""
+        runs = self._blank.repeat(len(indexes))
+        owners = ["world", *self.seats]
+        keys = np.array([streams(seed, index, len(owners)) for index in indexes])
+        for owner, column in zip(owners, keys.T, strict=True):
+            runs[owner]["stream"] = column
+        return runs, np.empty((len(runs), self._history_ends[-1]))
+
+    def history(self, histories: Array, player: int) -> Array:
+        return histories[:, self._history_ends[player] : self._history_ends[player + 1]]
+
+    def compile(self) -> Step:
+        """`kernel(runs, histories, until)` plays each run on to period `until`, without the GIL."""
+        steps = {"start": self.arena.start, "play": self.arena.play}
+        for i, program in enumerate(self.programs):
+            steps |= {f"{name}{i}": getattr(program, name) for name in ("start", "act", "learn")}
+        return compile_kernel(self._source(), steps, self._blank, np.empty((2, 2)), 0)
+
+    def _source(self) -> str:
+        def for_each(template: str, depth: int) -> str:
+            needs = ["".join(_NEEDS[need] for need in program.needs) for program in self.programs]
+            lines = "".join(template.format(i=i, needs=extra) for i, extra in enumerate(needs))
+            return indent(lines.rstrip(), "    " * depth)
+
+        watched = any("policies" in program.needs for program in self.programs)
+        return _LOOP.format(
+            bind=for_each(_BIND, 2),
+            start=for_each("start{i}(me{i})\n", 3),
+            act=for_each(_PUBLISH * watched + _ACT, 3),
+            learn=for_each(_LEARN, 4),
+        )
+
+    def _layout(self) -> Layout:
+        arena, each = self.arena, (self.arena.players,)
+        world = [
+            *STREAM,
+            ("status", np.int64),
+            ("observed", np.int64, each),
+            ("moving", np.int64, each),
+            ("actions", arena.action_type, each),
+            ("payoffs", np.float64, each),
+            *arena.layout,
+        ]
+        shared = [*STREAM, ("policy", np.float64, arena.policy_shape)]
+        memories = [record_type([*shared, *program.layout]) for program in self.programs]
+        return [
+            ("started", np.bool_),
+            ("period", np.int64),
+            ("history_ends", np.int64, (arena.players + 1,)),
+            ("policies", np.float64, (*each, *arena.policy_shape)),
+            ("world", record_type(world)),
+            *zip(self.seats, memories, strict=True),
+        ]

@@ -1,0 +1,80 @@
+"""What the engine puts together: an arena, and a program for each player.
+
+Steps work on one record, for one run. They use scalar loops and `math`, and keep scratch space in
+the record: no allocation, array expressions or `linalg`. Periods count from 1.
+"""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from enum import IntEnum
+from typing import Any, Literal
+
+from restpoint.core.arrays import Array, Layout, Record
+from restpoint.core.compiler import Step
+
+
+class Status(IntEnum):
+    """How a run ended. A step may set any but the first, which stops the run."""
+
+    COMPLETED = 0
+    INVALID_OUTCOME = 1  # a payoff was not finite, or the transitions were not probabilities
+    DIVERGED = 2  # a policy was not finite
+
+    @property
+    def label(self) -> str:
+        return self.name.lower().replace("_", "-")
+
+
+@dataclass(frozen=True)
+class Arena:
+    """A game, for play. Its record, `world`, also has a random stream and these fields:
+
+    observed[player]  what each player sees of the state
+    moving[player]    whether each player acts now; if not, its last action stands
+    actions[player], payoffs[player], status
+
+    `start(world)` sets `observed` and `moving` for period 1. `play(world)` turns `actions` into
+    `payoffs`, and sets them for the next period.
+    """
+
+    players: int
+    action_type: type
+    policy_shape: tuple[int, ...]  # of one player
+    layout: Layout
+    values: Mapping[str, Any]
+    start: Step
+    play: Step
+
+
+@dataclass(frozen=True)
+class Hook:
+    """Python code that runs on a whole batch, between blocks of `every` periods.
+
+    `call(memories, histories, period)` gets one player's records and histories, [run].
+    """
+
+    every: int
+    call: Callable[[Record, Array, int], None]
+
+
+@dataclass(frozen=True)
+class Program:
+    """A learner, for play. Its record, `me`, also has a random stream and its current `policy`.
+
+        start(me)
+        act(me, observed, period) -> action
+        learn(me, history, period, observed, action, payoff, next_observed, *needs)
+
+    That is all that a learner sees, unless it declares `needs`: everyone's `policies` as the
+    period began, or their `actions`. `history` is an array of `history_length` floats, for memory
+    that grows with the number of periods; its contents are arbitrary until written.
+    """
+
+    layout: Layout
+    values: Mapping[str, Any]
+    start: Step
+    act: Step
+    learn: Step
+    needs: tuple[Literal["policies", "actions"], ...] = ()
+    history_length: int = 0
+    hook: Hook | None = None

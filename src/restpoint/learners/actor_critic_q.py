@@ -1,0 +1,112 @@
+"""`actor-critic-q`: the payoff-based learner of Possnig's Appendix B.
+
+Each period it plays its policy, or with probability `exploration` a uniform draw; adds the state,
+its own action, its own payoff and the next state to its window; and moves (equation 6)
+
+    x <- x + step_n (argmax_a Q~(s, a) - x + M),
+
+where Q~ is the fixed point of the critic's fitted payoffs and transitions (equation 5). The
+limiting field replaces the window by the population that it is drawn from.
+"""
+
+from collections.abc import Sequence
+from typing import Literal
+
+import numpy as np
+from pydantic import Field
+
+from restpoint.core.arrays import Array, Record
+from restpoint.core.compiler import inline
+from restpoint.core.settings import Number, Whole
+from restpoint.engine.parts import Program
+from restpoint.engine.random import uniform
+from restpoint.equilibrium.best_response import planner_values
+from restpoint.equilibrium.field import Aim
+from restpoint.games.model import ContinuousModel
+from restpoint.learners import window
+from restpoint.learners.actor import Learner, actor_layout, move_actor, set_next_refit, start_actor
+from restpoint.learners.critic import critic_grid, critic_layout, plan_with_critic, scaled
+from restpoint.learners.population import population_aim
+from restpoint.learners.schedule import SCHEDULE, Rate, Schedule, rate
+from restpoint.learners.window import fit_window, remember
+
+MAX_DEGREE = 8
+
+
+class ActorCriticQ(Learner):
+    """Moves toward the best action of a model fitted to its own recent experience."""
+
+    kind: Literal["actor-critic-q"] = "actor-critic-q"
+    exploration: Rate = Schedule(scale=0.2)
+    payoff_degree: Whole = Field(2, ge=1, le=MAX_DEGREE)
+    transition_degree: Whole = Field(1, ge=0, le=MAX_DEGREE)
+    window_power: Number = Field(
+        0.75, gt=0, le=1, description="Give v for a window of visits^v, below the step's power."
+    )
+    window_scale: Number = Field(1.0, gt=0, le=1e12)
+
+    @property
+    def lasting_exploration(self) -> float:
+        return self.exploration.limit
+
+    def why_no_field(self) -> str | None:
+        if not self.exploration.limit:
+            return "its exploration ends at 0, so no data identify its critic; give it a `floor`"
+        return super().why_no_field()
+
+    def aim(self, model: ContinuousModel, player: int, table: Sequence[Learner]) -> Aim:
+        exploration = tuple(learner.lasting_exploration for learner in table)
+        return population_aim(model, player, exploration, self.payoff_degree, self.transition_degree)
+
+    def program(self, model: ContinuousModel, player: int, periods: int) -> Program:
+        states, degrees = len(model.states), (self.payoff_degree, self.transition_degree)
+        capacity = window.window_capacity(periods, self.window_power, self.window_scale)
+        return Program(
+            layout=[
+                *actor_layout(states),
+                ("exploration", SCHEDULE),
+                ("first_payoff", np.float64),
+                *window.window_layout(states),
+                *critic_layout(states, *degrees, nodes=2 * window.BINS),
+            ],
+            values={
+                **self.actor_values(model, player),
+                **planner_values(model, player, critic_grid(*degrees)),
+                **self.model_dump(include={"exploration", "window_power", "window_scale"}),
+                "capacity": capacity,
+                "tolerance": 1e-3,
+            },
+            start=start_actor,
+            act=_act,
+            learn=_learn,
+            history_length=window.history_length(states, capacity),
+        )
+
+
+@inline
+def _act(me: Record, state: int, period: int) -> float:
+    chance, draw = rate(me.exploration, period), uniform(me)
+    # Given that it fell below `chance`, the draw is uniform up to there.
+    return me.lower + draw / chance * (me.upper - me.lower) if draw < chance else me.policy[state]
+
+
+@inline
+def _learn(
+    me: Record, history: Array, period: int, state: int, action: float, payoff: float, following: int
+) -> None:
+    if period == 1:
+        me.first_payoff = payoff  # sums of payoffs from this level keep their digits
+    remember(me, history, state, scaled(me, action), payoff - me.first_payoff, following)
+    # A state that has just been met for the first time has no value to plan with yet.
+    if period >= me.next_refit and me.visits[following] > 0:
+        _refit(me, period)
+    move_actor(me, period)
+
+
+def _refit(me: Record, period: int) -> None:
+    for state in range(len(me.aim)):
+        fit_window(me, state)
+    plan_with_critic(me)
+    for state in range(len(me.aim)):
+        me.aim[state] = me.best[state] if me.visits[state] > 1 else me.policy[state]
+    set_next_refit(me, period)

@@ -1,0 +1,101 @@
+"""`best-response`: knows the game and the rivals' policies (Possnig, Definition 3 and Remark 3).
+
+    x <- x + step_n (B(x) + g(x) - x + M)
+
+B is the global best response. The bias g is a formula in the players' policies for the same
+state; B + g is held within the action bounds. The limiting field is F_B + g.
+"""
+
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import Literal
+
+import sympy
+
+from restpoint.core.arrays import Array, Record
+from restpoint.core.compiler import Step, inline
+from restpoint.core.settings import OneOrByName, by_name
+from restpoint.engine.parts import Program
+from restpoint.equilibrium.best_response import TrueModel
+from restpoint.equilibrium.field import Aim, true_aim
+from restpoint.games.checks import check_finite
+from restpoint.games.codegen import Expressions, entry, on_scalars
+from restpoint.games.formulas import Formula, Scope
+from restpoint.games.model import ContinuousModel
+from restpoint.learners.actor import Learner, actor_layout, move_actor, set_next_refit, start_actor
+
+
+class BestResponse(Learner):
+    """Moves toward its true best response, plus an optional bias."""
+
+    kind: Literal["best-response"] = "best-response"
+    bias: OneOrByName[Formula] | None = None
+
+    def is_biased(self) -> bool:
+        return self.bias is not None
+
+    def check(self, model: ContinuousModel, player: int) -> None:
+        super().check(model, player)
+        if self.bias is not None:
+            formulas = by_name("bias", self.bias, model.states, "state")
+            for (field, text), bias in zip(formulas, self._bias(model, player), strict=True):
+                check_finite(model, field, text, bias)
+
+    def aim(self, model: ContinuousModel, player: int, table: Sequence[Learner]) -> Aim:
+        return true_aim(model, player, self._bias(model, player) if self.is_biased() else None)
+
+    def program(self, model: ContinuousModel, player: int, periods: int) -> Program:
+        known = TrueModel(model, player)
+        return Program(
+            layout=actor_layout(len(model.states)) + known.layout,
+            values=self.actor_values(model, player) | known.values,
+            start=start_actor,
+            act=_act,
+            learn=_learn_step(known.step, self._bias(model, player)),
+            needs=("policies",),
+        )
+
+    def _bias(self, model: ContinuousModel, player: int) -> Expressions:
+        if self.bias is None:
+            return (sympy.S.Zero,) * len(model.states)
+        definitions = model.scope.definitions
+        own = {} if "own" in definitions else {"own": entry("a", player)}
+        scope = Scope(own | model.scope.symbols, definitions)
+        return tuple(scope.parse(*g) for g in by_name("bias", self.bias, model.states, "state"))
+
+
+@inline
+def _act(me: Record, state: int, period: int) -> float:
+    return me.policy[state]
+
+
+@lru_cache(maxsize=64)
+def _learn_step(respond: Step, biases: Expressions) -> Step:
+    bias = on_scalars(tuple((g,) for g in biases))
+
+    def refit(me: Record, period: int, policies: Array) -> None:
+        for state in range(len(me.aim)):
+            for player in range(len(policies)):
+                me.profiles[state, player] = policies[player, state]
+            me.aim[state] = bias(state, me.profiles[state], me.parameters, me.parameters)[0]
+        respond(me)
+        for state in range(len(me.aim)):
+            me.aim[state] = min(max(me.best[state] + me.aim[state], me.lower), me.upper)
+        set_next_refit(me, period)
+
+    @inline
+    def learn(
+        me: Record,
+        history: Array,
+        period: int,
+        state: int,
+        action: float,
+        payoff: float,
+        following: int,
+        policies: Array,
+    ) -> None:
+        if period >= me.next_refit:
+            refit(me, period, policies)
+        move_actor(me, period)
+
+    return learn

@@ -1,0 +1,100 @@
+"""Schedules: a rate as a function of the period n = 1, 2, ...
+
+    max(floor, scale (n + offset)^-power)    or    max(floor, scale exp(-decay n))
+
+A bare number is a constant.
+"""
+
+import math
+from collections.abc import Mapping
+from typing import Annotated, Any, Self
+
+import numpy as np
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+
+from restpoint.core.arrays import Record
+from restpoint.core.compiler import inline
+from restpoint.core.errors import InputError
+from restpoint.core.records import record_type
+from restpoint.core.settings import Number, Settings
+
+_KNOT_SPACING = 2.0**-12  # the relative change between exact values; chords then err by 1e-8
+
+
+class Schedule(Settings):
+    """A step size, an exploration rate or a temperature that may fall over time."""
+
+    scale: Number = Field(1.0, ge=0)
+    power: Number = Field(0.0, ge=0, description="Give b >= 0 in scale (n + offset)^-b.")
+    offset: Number = Field(0.0, ge=0)
+    decay: Number = Field(0.0, ge=0, description="Give b >= 0 in scale exp(-b n).")
+    floor: Number = Field(0.0, ge=0)
+
+    @model_validator(mode="after")
+    def _has_one_form(self) -> Self:
+        if self.power and self.decay:
+            raise InputError("decay", "cannot be combined with `power`. Give only one.", self.decay)
+        return self
+
+    def at(self, period: float) -> float:
+        return max(self.floor, _unfloored(self, period))
+
+    @property
+    def limit(self) -> float:
+        return self.floor if self.power or self.decay else max(self.floor, self.scale)
+
+    @property
+    def order(self) -> tuple[float, float]:
+        """How fast it vanishes: (decay, power). Schedules of one order share a timescale."""
+        if self.limit:
+            return 0.0, 0.0
+        return (self.decay, self.power) if self.scale else (math.inf, math.inf)
+
+
+def _number_as_constant(value: Any) -> Any:
+    if isinstance(value, Schedule | Mapping):
+        return value
+    if isinstance(value, bool) or not isinstance(value, int | float | np.number):
+        forms = "a number, { power = 0.8, offset = 100 } or { decay = 1e-5 }"
+        raise InputError("", f"is not a schedule. Write {forms}.", value)
+    if not 0 <= value < math.inf:
+        raise InputError("", "is not a rate. Give a number from 0 to 1.", value)
+    return {"scale": value}
+
+
+def _at_most_one(schedule: Schedule) -> Schedule:
+    if (first := schedule.at(1)) > 1:
+        shown = schedule.model_dump(exclude_defaults=True) if schedule.order != (0, 0) else first
+        raise InputError("", f"starts at {first:.4g}. Keep it at 1 or below.", shown)
+    return schedule
+
+
+Rate = Annotated[Schedule, BeforeValidator(_number_as_constant), AfterValidator(_at_most_one)]
+
+# The settings, then the chord in use: `value` at period `since`, and `slope` up to `until`.
+SCHEDULE = record_type(
+    [(name, np.float64) for name in (*Schedule.model_fields, "value", "slope")]
+    + [("since", np.int64), ("until", np.int64)]
+)
+
+
+@inline
+def rate(schedule: Record, period: int) -> float:
+    """The schedule's value, for periods that never go back. Saves a `pow` in most of them."""
+    if period >= schedule.until:
+        _next_chord(schedule, period)
+    return max(schedule.floor, schedule.value + schedule.slope * (period - schedule.since))
+
+
+def _next_chord(schedule: Record, period: int) -> None:
+    pace = max(schedule.power, 1.0) / (period + schedule.offset) + schedule.decay
+    length = max(1, int(min(_KNOT_SPACING / pace, 1e9)))
+    schedule.since, schedule.until = period, period + length
+    schedule.value = _unfloored(schedule, period)
+    if length > 1:
+        schedule.slope = (_unfloored(schedule, period + length) - schedule.value) / length
+
+
+def _unfloored(schedule: Record, period: float) -> float:
+    exponent = schedule.power * math.log(period + schedule.offset) + schedule.decay * period
+    return schedule.scale * math.exp(-exponent)

@@ -13,8 +13,8 @@ import hashlib
 import os
 import sys
 import tempfile
-import threading
 from collections.abc import Callable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor, wait
 from functools import cache
 from pathlib import Path
 from types import CellType, CodeType, FunctionType, ModuleType
@@ -26,7 +26,6 @@ from platformdirs import user_cache_path
 Step = Callable[..., Any]
 
 _kernels: dict[str, Step] = {}
-_lock = threading.Lock()
 
 
 def compile_kernel(source: str, steps: Mapping[str, Step], *arguments: Any) -> Step:
@@ -41,18 +40,34 @@ def compile_kernel(source: str, steps: Mapping[str, Step], *arguments: Any) -> S
         for part in _fingerprint(step):
             digest.update(part)
     name = f"kernel_{digest.hexdigest()[:24]}"
-    with _lock:
-        if name not in _kernels:
-            module = ModuleType(name)
-            module.__file__ = str(_keep(name, source))
-            copies: dict[Step, Step] = {}
-            vars(module).update({key: _copy(step, name, copies) for key, step in steps.items()})
-            sys.modules[name] = module
-            exec(compile(source, module.__file__, "exec"), vars(module))
-            signature = numba.void(*map(numba.typeof, arguments))
-            options = {"nogil": True, "cache": True, "error_model": "numpy", "_nrt": False}
-            _kernels[name] = numba.njit(signature, no_cfunc_wrapper=True, **options)(module.kernel)
-        return _kernels[name]
+    if name not in _kernels:
+        # On a thread of its own, because Ctrl-C cannot break into LLVM and is lost in its callbacks.
+        compiling = _compiler(os.getpid()).submit(_build, name, source, steps, arguments)
+        while not compiling.done():
+            wait([compiling], timeout=0.1)
+        compiling.result()
+    return _kernels[name]
+
+
+@cache
+def _compiler(process: int) -> ThreadPoolExecutor:
+    """One per process, since a forked process inherits no threads."""
+    return ThreadPoolExecutor(1)
+
+
+def _build(name: str, source: str, steps: Mapping[str, Step], arguments: tuple[Any, ...]) -> None:
+    import numba
+
+    if name in _kernels:
+        return
+    module = sys.modules[name] = ModuleType(name)
+    module.__file__ = str(_keep(name, source))
+    copies: dict[Step, Step] = {}
+    vars(module).update({key: _copy(step, name, copies) for key, step in steps.items()})
+    exec(compile(source, module.__file__, "exec"), vars(module))
+    signature = numba.void(*map(numba.typeof, arguments))
+    options = {"nogil": True, "cache": True, "error_model": "numpy", "_nrt": False}
+    _kernels[name] = numba.njit(signature, no_cfunc_wrapper=True, **options)(module.kernel)
 
 
 def compile_for_each(step: Step, records: np.ndarray[Any, Any]) -> Step:

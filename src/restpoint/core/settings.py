@@ -28,6 +28,8 @@ class Settings(BaseModel):
             super().__init__(**settings)
         except ValidationError as error:
             raise self._explain(error.errors()[0]) from None
+        # A table of the settings that were given must still say what they are settings of.
+        self.model_fields_set.update({"kind"} & fields.keys())
 
     @classmethod
     def _explain(cls, error: ErrorDetails) -> InputError:

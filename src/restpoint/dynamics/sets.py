@@ -5,7 +5,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from restpoint.core.arrays import Array, Indexes
+from restpoint.core.arrays import Array, Indexes, Mask
 from restpoint.dynamics.field import Field, distance, width
 from restpoint.dynamics.newton import find_roots, unit_equations
 
@@ -76,25 +76,22 @@ def _components(field: Field, roots: Array, least: Array) -> list[Indexes]:
     # The end of a continuum can look regular, so an edge needs only one singular end.
     eligible = np.minimum.outer(least, least) < SINGULAR
     tree = minimum_spanning_tree(cdist(unit, unit) * eligible).tocoo()
-    tree.data *= _joined(field, roots[tree.row], roots[tree.col])
+    tree.data *= joined(field, roots[tree.row], roots[tree.col])
     tree.eliminate_zeros()
     count, labels = connected_components(tree, directed=False)
     return [np.flatnonzero(labels == label) for label in range(count)]
 
 
-def _joined(field: Field, starts: Array, ends: Array) -> list[bool]:
+def joined(field: Field, starts: Array, ends: Array) -> Mask:
     """Whether points on each segment project to roots that leave no gap between its ends."""
+    unbroken = np.zeros(len(starts), dtype=bool)
     if not len(starts):
-        return []
+        return unbroken
     lengths = distance(field, starts, ends)
-    pieces = np.maximum(4, np.ceil(lengths / _SPACING).astype(int))
-    segments = [np.linspace(*ends_and_count) for ends_and_count in zip(starts, ends, pieces + 1, strict=True)]
-    points, found = find_roots(field, np.concatenate(segments))
-    spans = pairwise(np.cumsum([0, *(pieces + 1)]))
-    joined = []
-    for (first, last), length, count in zip(spans, lengths, pieces, strict=True):
-        path = points[first:last]
-        widest = distance(field, path[1:], path[:-1]).max()
-        unbroken = found[first:last].all() and widest <= max(3 * length / count, _POINT / 5)
-        joined.append(bool(unbroken))
-    return joined
+    counts = 1 + np.maximum(4, np.ceil(lengths / _SPACING).astype(int))
+    points, found = find_roots(field, np.concatenate(list(map(np.linspace, starts, ends, counts))))
+    for k, (first, last) in enumerate(pairwise(np.cumsum([0, *counts]))):
+        widest = distance(field, points[first + 1 : last], points[first : last - 1]).max()
+        allowed = max(1.9 * lengths[k] / (counts[k] - 1), _POINT / 5)
+        unbroken[k] = found[first:last].all() and widest <= allowed
+    return unbroken

@@ -117,7 +117,9 @@ class _Job:
                 period = self.reached[rows] = until
                 for player, hook in hooks:
                     if period % hook.every == 0:
-                        hook.call(runs[table.seats[player]], table.history(histories, player), period)
+                        hook.call(
+                            runs[table.seats[player]], table.history(histories, player), period
+                        )
             for player, policy in enumerate(policies):
                 self.paths[rows, snapshot, player] = policy
         self.periods[rows] = runs["period"]

@@ -51,7 +51,9 @@ def static_benchmarks(model: ContinuousModel) -> Benchmarks | None:
 def _stage_nash(myopic: ResponseField, state: int) -> Array | None:
     model = myopic.model
     free = np.tile(np.arange(len(model.states)) == state, len(model.players))
-    search = find_rest_points([Restricted(field, myopic.lower, free) for field in myopic.versions()])
+    search = find_rest_points(
+        [Restricted(field, myopic.lower, free) for field in myopic.versions()]
+    )
     if not search.sets:
         return None
     profiles = np.concatenate([found.members for found in search.sets])

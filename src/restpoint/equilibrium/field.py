@@ -104,7 +104,9 @@ class ResponseField:
         formulas = self.aims[player].bias
         if not formulas:
             return np.zeros_like(policy[:, player])
-        return np.hstack([self.model.evaluate((g,), policy[..., s], by) for s, g in enumerate(formulas)])
+        return np.hstack(
+            [self.model.evaluate((g,), policy[..., s], by) for s, g in enumerate(formulas)]
+        )
 
     def search(self) -> Search:
         return find_rest_points(self.versions(), self._relatives)

@@ -53,7 +53,9 @@ def optimal_values(field: ResponseField, policy: Array) -> Array:
 
 def exploitability(field: ResponseField, policy: Array) -> Array:
     """[batch]: the least epsilon for which each policy is an epsilon-equilibrium. Takes F_B."""
-    return np.maximum(optimal_values(field, policy) - values(field.model, policy), 0).max(axis=(1, 2))
+    return np.maximum(optimal_values(field, policy) - values(field.model, policy), 0).max(
+        axis=(1, 2)
+    )
 
 
 def action_values(field: ResponseField, policy: Array, player: int, actions: Array) -> Array:

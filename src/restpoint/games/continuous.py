@@ -158,6 +158,8 @@ def _check_states(field: str, states: list[str]) -> None:
         raise InputError(field, f"has {len(states)} states. Use at most {MAX_STATES}.")
     if len(set(states)) < len(states):
         raise InputError(field, "repeats a name. Give each state its own.", states)
+    if not all(state.strip() and state.isprintable() for state in states):
+        raise InputError(field, "has a blank or unprintable name. Use one line of text.", states)
 
 
 class _Reader:

@@ -75,7 +75,9 @@ class Market(Game):
         game = self.formulas(actions)
         thresholds = self._thresholds()
         game["parameters"] |= {"noise": self.noise}
-        game["parameters"] |= {f"cost_{a}": c for a, c in zip(actions, self.unit_costs, strict=True)}
+        game["parameters"] |= {
+            f"cost_{a}": c for a, c in zip(actions, self.unit_costs, strict=True)
+        }
         game["parameters"] |= {f"threshold{k}": value for k, value in enumerate(thresholds)}
         return ContinuousGame(
             actions=dict(zip(actions, self._bounds(), strict=True)),
@@ -159,7 +161,10 @@ class DifferentiatedBertrand(Market):
     intercept: OneOrEach[Positive] = 6.0
     slope: Positive = 1.0
     substitution: Number = Field(
-        0.5, gt=0, lt=1, description="Give the share of lost sales that goes to rivals, such as 0.5."
+        0.5,
+        gt=0,
+        lt=1,
+        description="Give the share of lost sales that goes to rivals, such as 0.5.",
     )
     demand_noise: Number = Field(0.0, ge=0)
 

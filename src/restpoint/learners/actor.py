@@ -67,7 +67,9 @@ class Learner(Settings):
         if self.start is not None:
             actions = each("start", self.start, len(model.states), "state")
             if not lower <= min(actions) <= max(actions) <= upper:
-                fix = f"Keep it within the bounds of {model.players[player]}, [{lower:g}, {upper:g}]."
+                fix = (
+                    f"Keep it within the bounds of {model.players[player]}, [{lower:g}, {upper:g}]."
+                )
                 raise InputError("start", f"is out of bounds. {fix}", self.start)
 
     def actor_values(self, model: ContinuousModel, player: int) -> dict[str, Any]:

@@ -56,7 +56,9 @@ class ActorCriticQ(Learner):
 
     def aim(self, model: ContinuousModel, player: int, table: Sequence[Learner]) -> Aim:
         exploration = tuple(learner.lasting_exploration for learner in table)
-        return population_aim(model, player, exploration, self.payoff_degree, self.transition_degree)
+        return population_aim(
+            model, player, exploration, self.payoff_degree, self.transition_degree
+        )
 
     def program(self, model: ContinuousModel, player: int, periods: int) -> Program:
         states, degrees = len(model.states), (self.payoff_degree, self.transition_degree)
@@ -92,7 +94,13 @@ def _act(me: Record, state: int, period: int) -> float:
 
 @inline
 def _learn(
-    me: Record, history: Array, period: int, state: int, action: float, payoff: float, following: int
+    me: Record,
+    history: Array,
+    period: int,
+    state: int,
+    action: float,
+    payoff: float,
+    following: int,
 ) -> None:
     if period == 1:
         me.first_payoff = payoff  # sums of payoffs from this level keep their digits

@@ -86,9 +86,15 @@ class Moments:
         actions = self.model.lower + (positions + 1) / 2 * self.model.width
         mine = explores[:, [self.player]]
         columns = np.hstack([mine * powers(positions[:, self.player], self.terms), ~mine])
-        return (actions * explores).T[:, None], 1.0 * ~explores.T[:, None], weights[:, None] * columns
+        return (
+            (actions * explores).T[:, None],
+            1.0 * ~explores.T[:, None],
+            weights[:, None] * columns,
+        )
 
-    def _integrate(self, part: tuple[Array, Array, Array], policy: Array, by: tuple[int, ...]) -> Array:
+    def _integrate(
+        self, part: tuple[Array, Array, Array], policy: Array, by: tuple[int, ...]
+    ) -> Array:
         """[b, s, o, k + 1]"""
         explored, greedy, weights = part
         states = len(self.model.states)

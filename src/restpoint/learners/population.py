@@ -83,7 +83,11 @@ class CriticResponder:
 def _split(moments: Array, critics: Record) -> tuple[Array, Array, Array]:
     """The power, payoff and move sums, cut to the critic's degrees."""
     lengths = [critics[name].shape[-1] for name in ("power_sums", "payoff_sums", "move_sums")]
-    return moments[..., 0, : lengths[0]], moments[..., 1, : lengths[1]], moments[..., 2:, : lengths[2]]
+    return (
+        moments[..., 0, : lengths[0]],
+        moments[..., 1, : lengths[1]],
+        moments[..., 2:, : lengths[2]],
+    )
 
 
 def _softmax_change(chances: Array, tilt: Array) -> Array:
@@ -149,7 +153,10 @@ class _Fit:
             _SAMPLES * self.moments.derivative(self.policy, self.greedy_part), critics
         )
         k = np.arange(critics["payoff_fit"].shape[-1])
-        gram, gram_change = critics["power_sums"][..., k + k[:, None]], power_change[..., k + k[:, None]]
+        gram, gram_change = (
+            critics["power_sums"][..., k + k[:, None]],
+            power_change[..., k + k[:, None]],
+        )
         pull = payoff_change - np.einsum("bsjkm,bsm->bsjk", gram_change, critics["payoff_fit"])
         moves = [self._move_derivative(s, move_change[:, s]) for s in range(self.policy.shape[2])]
         return np.linalg.solve(gram, pull.swapaxes(2, 3)).swapaxes(2, 3), np.stack(moves, axis=1)

@@ -40,7 +40,9 @@ def history_length(states: int, capacity: int) -> int:
 
 
 @inline
-def remember(me: Record, history: Array, state: int, z: float, payoff: float, following: int) -> None:
+def remember(
+    me: Record, history: Array, state: int, z: float, payoff: float, following: int
+) -> None:
     place = me.newest[state] + 1
     place = 0 if place == me.capacity else place
     me.newest[state] = place

@@ -1,0 +1,3 @@
+from restpoint.cli.main import main
+
+main()

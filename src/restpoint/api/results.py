@@ -1,0 +1,127 @@
+"""The results that users hold: xarray datasets that print, plot, save and open again."""
+
+from collections.abc import Mapping
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+import xarray as xr
+
+from restpoint.core.errors import InputError, suggest
+from restpoint.reporting.answer import answer
+from restpoint.reporting.as_json import as_json
+from restpoint.reporting.facts import Facts
+from restpoint.reporting.tables import tables
+from restpoint.study import storage
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+_PREDICTION = {"rest_points", "equilibria", "assumptions"}
+
+
+class Results:
+    """`datasets` holds every dataset by name."""
+
+    def __init__(self, datasets: Mapping[str, xr.Dataset]) -> None:
+        self.datasets = dict(datasets)
+        self.facts = Facts(self.datasets)
+
+    @property
+    def answer(self) -> str:
+        """The finding, in a few plain sentences."""
+        return " ".join(answer(self.facts))
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `--json` prints."""
+        return as_json(self.facts)
+
+    def table(self, name: str | None = None) -> pd.DataFrame:
+        """A tidy table of `runs`, `rest_points` or `equilibria`: a row per player and state."""
+        known = [key for key in ("runs", "rest_points", "equilibria") if key in self.datasets]
+        name = name or known[0]
+        if name not in known:
+            raise InputError("name", f"is no table of these results. {suggest(name, known)}", name)
+        dataset = self.datasets[name].drop_dims(["period", "mode", "member"], errors="ignore")
+        if name == "runs" and "match" in self.datasets:
+            dataset = dataset.merge(self.datasets["match"][["rest_point", "distance"]])
+        order = [*dataset["policy"].dims]
+        return dataset.drop_vars(["lower", "upper"]).to_dataframe(order).reset_index()
+
+    def plot(self, name: str | None = None) -> "Figure":
+        """One figure of the report: `portrait`, `close-up`, `shares`, `paths` or `eigenvalues`."""
+        from restpoint.reporting.figures import available_figures
+
+        figures = available_figures(self.facts)
+        name = name or next(iter(figures), "portrait")
+        if name not in figures:
+            raise InputError(
+                "name", f"is no figure of these results. {suggest(name, figures)}", name
+            )
+        return figures[name].draw()
+
+    def save(self, folder: str | PathLike[str]) -> Path:
+        """Write the datasets and the report, and return the report's path."""
+        storage.save(self.datasets, Path(folder))
+        return report(folder)
+
+    def __repr__(self) -> str:
+        shown = (f"{it.title}\n{it.frame().to_string(index=False)}" for it in tables(self.facts))
+        return "\n\n".join([self.facts.title, self.answer, *shown])
+
+
+class PredictionResults(Results):
+    @property
+    def rest_points(self) -> xr.Dataset:
+        """Of the learners' own limiting ODE, along the axis `point`."""
+        return self.datasets["rest_points"]
+
+    @property
+    def equilibria(self) -> xr.Dataset:
+        """The rest points of the best-response field F_B, along the axis `point`."""
+        return self.datasets["equilibria"]
+
+    @property
+    def assumptions(self) -> xr.Dataset:
+        return self.datasets["assumptions"]
+
+
+class SimulationResults(Results):
+    @property
+    def runs(self) -> xr.Dataset:
+        return self.datasets["runs"]
+
+    @property
+    def summary(self) -> pd.DataFrame:
+        """Means and standard errors over the completed runs."""
+        return self.facts.summary
+
+
+class RunResults(PredictionResults, SimulationResults):
+    @property
+    def match(self) -> xr.Dataset | None:
+        """Which rest point each run ended at; None if the learners have no limiting ODE."""
+        return self.datasets.get("match")
+
+
+def load_results(folder: str | PathLike[str]) -> Results:
+    """Open saved results, without computing again."""
+    datasets = storage.read(Path(folder))
+    if "runs" in datasets and datasets.keys() >= _PREDICTION:
+        return RunResults(datasets)
+    if datasets.keys() >= _PREDICTION:
+        return PredictionResults({k: v for k, v in datasets.items() if k != "match"})
+    if "runs" in datasets:
+        return SimulationResults({k: v for k, v in datasets.items() if k in ("runs", "market")})
+    raise InputError(str(folder), "holds no saved results. Give a folder that `--out` wrote.")
+
+
+def report(folder: str | PathLike[str]) -> Path:
+    """Draw the report again from the results saved in `folder`, and return its path."""
+    from restpoint.reporting.page import render
+
+    page, path = render(load_results(folder).facts), Path(folder) / storage.REPORT
+    with storage.replacing(path) as draft:
+        draft.write_text(page, encoding="utf-8")
+    return path

@@ -1,0 +1,121 @@
+"""The commands. Anything slow to import is imported inside the command that needs it."""
+
+import hashlib
+import os
+import sys
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+import restpoint
+from restpoint.core.errors import InputError
+
+app = typer.Typer(
+    help="Predict where learning algorithms end up in a game, and show that they do.",
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+)
+
+StudyName = Annotated[
+    str, typer.Argument(metavar="STUDY", help="A study file, or the name of an example.")
+]
+Changes = Annotated[
+    list[str] | None,
+    typer.Option("--set", metavar="KEY=VALUE", help="Change a setting, as in game.discount=0.9."),
+]
+Out = Annotated[Path | None, typer.Option(metavar="DIR", help="Save results and the report here.")]
+Workers = Annotated[int | None, typer.Option(help="Threads to play on. Default: one per core.")]
+Device = Annotated[str, typer.Option(help="Where to play. This version has only cpu.")]
+Json = Annotated[bool, typer.Option("--json", help="Print one JSON object instead of tables.")]
+
+
+@app.command()
+def run(
+    study: StudyName,
+    changes: Changes = None,
+    out: Out = None,
+    workers: Workers = None,
+    device: Device = "cpu",
+    as_json: Json = False,
+) -> None:
+    """Predict, simulate, match the two, and write the report (under restpoint-results)."""
+    loaded = _load(study, changes)
+    # Each variant of a study gets its own folder, so that no run overwrites another.
+    variant = hashlib.sha256(loaded.model_dump_json().encode()).hexdigest()[:8]
+    out = out or Path("restpoint-results", f"{Path(study).stem}-{variant}")
+    _show(restpoint.run(loaded, out=out, workers=workers, device=device), out, as_json)
+
+
+@app.command()
+def predict(
+    study: StudyName,
+    changes: Changes = None,
+    out: Out = None,
+    workers: Annotated[int | None, typer.Option(hidden=True)] = None,
+    device: Annotated[str, typer.Option(hidden=True)] = "cpu",
+    as_json: Json = False,
+) -> None:
+    """Find the rest points of the learners' limiting ODE, and say which can be learnt."""
+    _show(restpoint.predict(_load(study, changes), out=out), out, as_json)
+
+
+@app.command()
+def simulate(
+    study: StudyName,
+    changes: Changes = None,
+    out: Out = None,
+    workers: Workers = None,
+    device: Device = "cpu",
+    as_json: Json = False,
+) -> None:
+    """Play many seeded runs."""
+    results = restpoint.simulate(_load(study, changes), out=out, workers=workers, device=device)
+    _show(results, out, as_json)
+
+
+@app.command()
+def examples(
+    name: Annotated[str | None, typer.Argument(help="Print this study, to start from.")] = None,
+    as_json: Json = False,
+) -> None:
+    """List the bundled studies, or print one."""
+    from restpoint.cli.output import print_examples
+
+    print_examples(restpoint.examples(name), as_json)
+
+
+@app.command()
+def report(
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="A folder of saved results.")],
+    as_json: Json = False,
+) -> None:
+    """Draw the report again from saved results, without computing again."""
+    restpoint.report(folder)
+    _show(restpoint.load_results(folder), folder, as_json)
+
+
+def _load(study: str, changes: list[str] | None) -> "restpoint.Study":
+    from restpoint.study.overrides import parse_override
+
+    return restpoint.load_study(study, dict(map(parse_override, changes or [])))
+
+
+def _show(results: Any, folder: Path | None, as_json: bool) -> None:
+    from restpoint.cli.output import print_results
+
+    print_results(results, folder, as_json)
+
+
+def main() -> None:
+    try:
+        app(prog_name="restpoint")
+    except InputError as error:
+        print(f"Error: {error}", file=sys.stderr)
+        sys.exit(2)
+    except SystemExit as leaving:
+        if leaving.code == 130:  # Typer's exit on Ctrl-C
+            print("Interrupted.", file=sys.stderr, flush=True)
+            os._exit(130)  # without waiting for the compiler's thread
+        raise

@@ -1,0 +1,61 @@
+"""The rest points that a search found, with their stability."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Generic, TypeVar
+
+import numpy as np
+
+from restpoint.core.arrays import Array, Indexes
+from restpoint.dynamics.field import Field, distance
+from restpoint.dynamics.newton import find_roots
+from restpoint.dynamics.search import Search
+from restpoint.dynamics.sets import RestSet, joined
+from restpoint.dynamics.stability import Spectrum, Stability, Timescales, classify
+
+F = TypeVar("F", bound=Field)
+
+
+@dataclass(frozen=True)
+class RestPoints(Generic[F]):
+    field: F
+    search: Search
+    timescales: Timescales
+
+    @property
+    def sets(self) -> list[RestSet]:
+        return self.search.sets
+
+    @property
+    def points(self) -> Array:
+        """[rest point, coordinate]; a continuum is shown by a central member."""
+        return np.reshape([found.point for found in self.sets], (-1, len(self.field.lower)))
+
+    @cached_property
+    def verdicts(self) -> list[tuple[Stability, Spectrum | None]]:
+        return [classify(self.field, found, self.timescales) for found in self.sets]
+
+    @property
+    def stability(self) -> list[Stability]:
+        return [stability for stability, _ in self.verdicts]
+
+    def nearest(self, points: Array) -> tuple[Indexes, Array]:
+        """For each point, the position of the nearest set and the nearest member of it."""
+        members = np.stack([self._nearest_member(found, points) for found in self.sets], axis=1)
+        which = distance(self.field, members, points[:, None]).argmin(axis=1)
+        return which, members[np.arange(len(points)), which]
+
+    def _nearest_member(self, found: RestSet, points: Array) -> Array:
+        def sampled(targets: Array) -> Array:
+            return found.members[[distance(self.field, found.members, t).argmin() for t in targets]]
+
+        if not found.is_continuum or not len(points):
+            return np.broadcast_to(found.point, points.shape)
+        # The sample has gaps, so also try the root that Newton's method finds from each point.
+        members = sampled(points)
+        roots, converged = find_roots(self.field, points)
+        nearer = distance(self.field, roots, points) < distance(self.field, members, points)
+        trying = np.flatnonzero(converged & nearer)
+        belongs = trying[joined(self.field, roots[trying], sampled(roots[trying]))]
+        members[belongs] = roots[belongs]
+        return members

@@ -1,0 +1,247 @@
+"""Which of Possnig's assumptions hold for a study.
+
+Those about every profile are tested on a sample of profiles, so a failure is certain and a pass
+is not.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from restpoint.core.arrays import Array, Mask
+from restpoint.dynamics.field import Restricted, scatter, width
+from restpoint.dynamics.rest_points import RestPoints
+from restpoint.dynamics.search import find_rest_points
+from restpoint.dynamics.stability import Stability, Timescales
+from restpoint.equilibrium.field import ResponseField
+from restpoint.equilibrium.values import long_run_shares
+from restpoint.games.model import ContinuousModel
+from restpoint.learners.actor import Learner
+from restpoint.learners.actor_critic_q import ActorCriticQ
+
+_RARE = 1e-12  # a state with a smaller share of time is, for any run, never visited
+_LISTED = 6
+
+
+class Assumption(NamedTuple):
+    name: str
+    source: str
+    holds: bool
+    detail: str
+
+
+def _judge(name: str, source: str, claim: str, faults: Sequence[str], upshot: str) -> Assumption:
+    """Holds, with `claim` as its detail, unless there are `faults`."""
+    if not faults:
+        return Assumption(name, source, True, claim)
+    listed = "; ".join(list(dict.fromkeys(faults))[:_LISTED])
+    return Assumption(name, source, False, f"Fails: {listed}. {upshot}")
+
+
+@dataclass(frozen=True)
+class Checklist:
+    model: ContinuousModel
+    learners: Sequence[Learner]
+    equilibria: RestPoints[ResponseField]
+    rest_points: RestPoints[ResponseField] | None  # of the learners' own field, if they have one
+
+    def assumptions(self) -> list[Assumption]:
+        found = [self._smooth(), self._irreducible(), *self._best_responses(), self._steps()]
+        found += [*self._critics(), self._noise()]
+        if ours := self.rest_points:
+            found += [self._reach(ours.field), _hyperbolic(ours)]
+            if ours.field is not self.equilibria.field:
+                found.append(_small_bias(ours, self.equilibria))
+            if ours.timescales.levels.any():
+                found.append(_fast_part(ours))
+        return found
+
+    def _seats(self) -> Iterator[tuple[str, Learner]]:
+        return zip(self.model.players, self.learners, strict=True)
+
+    def _smooth(self) -> Assumption:
+        return _judge(
+            "smooth payoffs",
+            "Definition 6",
+            "No payoff or transition uses min, max or abs.",
+            ["a payoff or transition uses min, max or abs"] * self.model.has_kinks,
+            "A rest point on a kink of the field gets no verdict.",
+        )
+
+    def _irreducible(self) -> Assumption:
+        model = self.model
+        profiles = np.repeat(model.probes(64)[..., None], len(model.states), axis=-1)
+        least = long_run_shares(model.chain(profiles)).min(axis=(0, 1))
+        rare = [state for state, share in zip(model.states, least, strict=True) if share < _RARE]
+        return _judge(
+            "irreducibility",
+            "Definition 6",
+            f"At every profile tried, each state takes at least {least.min():.2g} of the time.",
+            [f"at some profiles, play all but never returns to {state}" for state in rare],
+            "A learner that needs data may not learn its action there.",
+        )
+
+    def _best_responses(self) -> Iterator[Assumption]:
+        bounded, flat = [], []
+        tied = ["the search found no equilibrium"] * (not self.equilibria.sets)
+        places = [("equilibrium", self.equilibria)]
+        if self.rest_points and self.rest_points.field is not self.equilibria.field:
+            places.append(("rest point", self.rest_points))
+        for noun, found in places:
+            if not found.sets:
+                continue
+            labels = np.array([f"at {noun} {k + 1}" for k in range(len(found.sets))])
+            policy = found.points.reshape(-1, *self.model.shape)
+            tied += list(labels[np.array(found.stability) == Stability.SET_VALUED])
+            for player, name in enumerate(self.model.players):
+                response = found.field.respond(player, policy)[0]
+                bend = -response.curvature * self.model.width[player] ** 2
+                curved = (bend > 1e-7 * self.model.stakes[player]) | response.on_bound
+                bounded += [f"{name} {at}" for at in labels[response.on_bound.any(axis=1)]]
+                flat += [f"{name} {at}" for at in labels[~curved.all(axis=1)]]
+        yield _judge(
+            "interior best response",
+            "Assumption 1",
+            "At every rest point, each best response is inside its bounds.",
+            bounded,
+            "The response is on a bound there; its eigenvalues treat it as staying there.",
+        )
+        yield _judge(
+            "single-valued best response",
+            "Assumption 1",
+            "At every rest point, each best response is unique.",
+            tied,
+            "Propositions 2 and 3 do not judge a point where the response has several values.",
+        )
+        yield _judge(
+            "curvature",
+            "Assumption 2 (iv)",
+            "At every rest point, Q is strictly concave at each interior best response.",
+            flat,
+            "Q has no curvature there, so the response need not move smoothly.",
+        )
+
+    def _steps(self) -> Assumption:
+        faults = []
+        for name, learner in self._seats():
+            decay, power = learner.step.order
+            if decay or power > 1:
+                faults.append(f"the steps of {name} have a finite sum, so it can stop anywhere")
+            elif not power:
+                faults.append(f"the steps of {name} do not vanish, so it keeps fluctuating")
+            elif power <= 0.5:
+                faults.append(f"the squared steps of {name} have no finite sum")
+        claim = "Every step falls with a power above 0.5 and at most 1."
+        fix = "Use a power above 0.5 and at most 1."
+        return _judge("Robbins-Monro steps", "Definition 3 (7)", claim, faults, fix)
+
+    def _critics(self) -> Iterator[Assumption]:
+        critics = [(name, it) for name, it in self._seats() if isinstance(it, ActorCriticQ)]
+        if not critics:
+            return
+        yield _judge(
+            "window power below step power",
+            "Lemma 6",
+            "Windows grow slowly enough that the policy barely moves across one.",
+            [
+                f"{name} has window power {it.window_power:g} and step power {it.step.order[1]:g}"
+                for name, it in critics
+                if not it.step.order[0] and it.window_power >= it.step.order[1]
+            ],
+            "The critic fits stale data, so runs need not follow the ODE. Lower `window_power`.",
+        )
+        unexplored = [f"{name} stops exploring" for name, it in critics if not it.exploration.limit]
+        yield _judge(
+            "identified critic",
+            "Assumptions 3 and 4",
+            "Exploration lasts and covers the whole interval in every state.",
+            unexplored + ["some state may yield no data"] * (not self._irreducible().holds),
+            "The fit is then not unique.",
+        )
+
+    def _noise(self) -> Assumption:
+        return _judge(
+            "positive definite noise",
+            "Definition 3 (5)",
+            "Inside the bounds, every action in every state gets its own noise.",
+            [f"{name} has no noise" for name, learner in self._seats() if not learner.noise],
+            "Runs may then stay on an unstable rest point.",
+        )
+
+    def _reach(self, field: ResponseField) -> Assumption:
+        rough = field.versions()[0]
+        points = scatter(rough, np.random.default_rng(0), 128)
+        drift = np.abs(rough.drift(points) / width(rough)).reshape(-1, *self.model.shape)
+        faults = [
+            f"{name} has noise {learner.noise:g} against drift up to {strongest:.2g}"
+            for (name, learner), strongest in zip(
+                self._seats(), drift.max(axis=(0, 2)), strict=True
+            )
+            if learner.noise <= strongest
+        ]
+        claim = "Noise can outweigh the drift everywhere tried, so any policy can be reached."
+        if faults and all(learner.start is None for learner in self.learners):
+            claim = (
+                f"Noise alone does not reach every basin ({faults[0]}), but starting policies are "
+                "drawn from all of them."
+            )
+            faults = []
+        upshot = "From the given start, some stable rest points may be out of reach."
+        return _judge("every basin is reached", "Lemma 3", claim, faults, upshot)
+
+
+def _hyperbolic(ours: RestPoints[ResponseField]) -> Assumption:
+    undecided = (Stability.NON_HYPERBOLIC, Stability.NOT_APPLICABLE)
+    return _judge(
+        "hyperbolic rest points",
+        "Definition 5",
+        "Where the field is single-valued, eigenvalues decide every rest point.",
+        [
+            f"at rest point {k + 1}"
+            for k, verdict in enumerate(ours.stability)
+            if verdict in undecided
+        ],
+        "Eigenvalues do not say whether it can be learnt.",
+    )
+
+
+def _small_bias(ours: RestPoints[ResponseField], theirs: RestPoints[ResponseField]) -> Assumption:
+    faults = []
+    if len(ours.sets) != len(theirs.sets):
+        counts = f"{len(theirs.sets)} to {len(ours.sets)}"
+        faults.append(f"the bias changes the number of rest points from {counts}")
+    elif ours.sets:
+        pairs = sorted(zip(theirs.nearest(ours.points)[0], ours.stability, strict=True))
+        if pairs != list(enumerate(theirs.stability)):
+            faults.append("rest points and equilibria do not pair off with equal stability")
+    claim = "Each equilibrium has one rest point nearest to it, with the same stability."
+    upshot = "The learners follow their own rest points, not the equilibria."
+    return _judge("small bias", "Corollary 1", claim, faults, upshot)
+
+
+def _fast_part(ours: RestPoints[ResponseField]) -> Assumption:
+    rough, scales, model = ours.field.versions()[0], ours.timescales, ours.field.model
+    anchors = [*ours.points[:4], *scatter(rough, np.random.default_rng(0), 4)]
+
+    def settles(anchor: Array, free: Mask) -> bool:
+        fast = Restricted(rough, anchor, free)
+        fast_scales = Timescales(scales.levels[free], scales.weights[free])
+        return RestPoints(fast, find_rest_points([fast]), fast_scales).stability == [
+            Stability.STABLE
+        ]
+
+    faults = []
+    for level in range(1, scales.levels.max() + 1):
+        free = scales.levels >= level
+        if not all(settles(anchor, free) for anchor in anchors):
+            names = " and ".join(np.array(model.players)[free[:: len(model.states)]])
+            faults.append(f"with slower players held, the ODE of {names} does not always have one")
+    return _judge(
+        "one attracting fast rest point",
+        "two timescales (Leslie)",
+        "With slower players held at each policy tried, faster ones have one stable rest point.",
+        faults,
+        "The slow ODE then holds only near a rest point, if at all.",
+    )

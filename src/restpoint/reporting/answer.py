@@ -1,0 +1,151 @@
+"""The finding in plain sentences. Each says only what the datasets show."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+import numpy as np
+import xarray as xr
+
+from restpoint.reporting.facts import Facts, count, figure, listing
+
+_MOST_DESCRIBED = 3
+_LONGEST_POLICY = 12  # actions
+_VERDICTS = {
+    "unstable": "unstable, so noisy learners cannot settle there",
+    "non-hyperbolic": "non-hyperbolic: eigenvalues do not say whether learners can settle there",
+    "set-valued": "set-valued: the response is not unique there, and learners may or may not stay",
+    "not-applicable": "on a kink of the field, where eigenvalues give no verdict",
+}
+
+
+def answer(facts: Facts) -> list[str]:
+    """Paragraphs: the prediction, what the runs did, and reasons for care."""
+    parts = [_prediction(facts), _runs(facts), _cautions(facts)]
+    return [text for part in parts if (text := " ".join(part))]
+
+
+def _prediction(facts: Facts) -> Iterator[str]:
+    if "rest_points" not in facts:
+        return
+    if reason := facts["rest_points"].attrs.get("reason"):
+        yield reason
+        return
+    points = facts.points()
+    stable = [point for point in points if point["stability"] == "stable"]
+    if not points:
+        yield "The search found no rest point of these learners' ODE."
+    elif stable:
+        among = "the only one found" if len(points) == 1 else f"of {len(points):,} found"
+        yield f"These learners can settle at {count(len(stable), 'stable rest point')}, {among}."
+    else:
+        yield f"The search found {count(len(points), 'rest point')}, and no stable one."
+    others = [point for point in points if point["stability"] not in ("stable", "unstable")]
+    for point in (stable + others)[:_MOST_DESCRIBED]:
+        yield _outcome(facts, point)
+    yield from _static_nash(facts)
+    for verdict, meaning in _VERDICTS.items():
+        rest = [p for p in points if p["stability"] == verdict and not _is_static_nash(p)]
+        if rest:
+            yield f"{_numbers(rest).capitalize()} {'is' if len(rest) == 1 else 'are'} {meaning}."
+    if points and all(point["stability"] == "unstable" for point in points):
+        yield "Expect play to cycle or wander."
+    biases = [point["bias"].item() for point in stable if "bias" in point]
+    if biases and float(facts.action(max(biases))):
+        epsilon = figure(max(point["exploitability"].item() for point in stable), 2)
+        yield (
+            f"The learners are biased: where they settle is up to {facts.action(max(biases))} "
+            f"from the nearest equilibrium, and a best response would gain up to {epsilon} in value."
+        )
+
+
+def _numbers(points: list[xr.Dataset]) -> str:
+    if len(points) > 6:
+        return count(len(points), "rest point")
+    return f"rest point{'s' * (len(points) > 1)} {listing([p['point'].item() for p in points])}"
+
+
+def _is_static_nash(point: xr.Dataset) -> bool:
+    return "static_nash" in point and bool(point["static_nash"])
+
+
+def _outcome(facts: Facts, point: xr.Dataset) -> str:
+    lines = facts.policy_lines(point)
+    plays = "; ".join(f"{who} chooses {listing(what)}" for who, what in lines)
+    name = _numbers([point])
+    if point["continuum"]:
+        return f"{name.capitalize()} is a continuum, over which {plays}."
+    if sum(len(what) for _, what in lines) > _LONGEST_POLICY:
+        plays = "the players choose as the table shows"
+    if _is_static_nash(point):
+        plays += ", which is the static Nash equilibrium"
+    elif "profit_gain" in point:
+        plays += f", for a profit gain of {point['profit_gain'].item():z.0%}"
+    return f"At {name}, {plays}."
+
+
+def _static_nash(facts: Facts) -> Iterator[str]:
+    points = facts.points()
+    if any(
+        "profit_gain" in p and p["stability"] != "unstable" and not _is_static_nash(p)
+        for p in points
+    ):
+        yield "Profit gain is 0% at the static Nash equilibrium and 100% at the joint optimum."
+    for point in filter(_is_static_nash, points):
+        verdict = _VERDICTS.get(point["stability"].item(), "stable")
+        if verdict != "stable" or sum(p["stability"] == "stable" for p in points) > _MOST_DESCRIBED:
+            yield f"The static Nash equilibrium, {_numbers([point])}, is {verdict}."
+
+
+def _runs(facts: Facts) -> Iterator[str]:
+    if "runs" not in facts:
+        return
+    runs = facts["runs"]
+    total = runs.sizes["run"]
+    length = f"{count(total, 'simulated run')} of {count(runs['period'].values[-1], 'period')}"
+    if "match" in facts and facts.points():
+        yield from _match(facts, length)
+    else:
+        yield f"Of {length}, {(runs['status'].values == 'completed').sum():,} completed."
+    for status, number in Counter(runs["status"].values.tolist()).items():
+        if status != "completed":
+            yield f'{count(number, "run")} stopped with the status "{status}"; means leave them out.'
+    if "profit_gain" in runs and np.isfinite(facts.summary.at["profit_gain", "mean"]):
+        mean, error = facts.summary.loc["profit_gain"]
+        spread = f" (standard error {error:.1%})" if np.isfinite(error) else ""
+        yield f"The runs' mean profit gain is {mean:z.1%}{spread}."
+
+
+def _match(facts: Facts, length: str) -> Iterator[str]:
+    match, stability = facts["match"], facts["rest_points"]["stability"].values
+    counts = match["count"].values
+    within = " or ".join(dict.fromkeys(figure(size, 3) for size in match["tolerance"].values))
+    kinds = [kind for kind in ("stable", *_VERDICTS) if counts[1:][stability == kind].sum()]
+    ends = [
+        f"{counts[1:][stability == kind].sum():,} at {'an' if kind == 'unstable' else 'a'} {kind} rest point"
+        for kind in kinds
+    ]
+    if not ends:
+        yield f"Of {length}, none ended within {within} of a rest point."
+    else:
+        ends += [f"{counts[0]:,} at none"] * bool(counts[0])
+        first = ends[0].replace(" at ", " ended at ", 1)
+        yield f"Of {length}, {listing([first, *ends[1:]])} (to within {within} in every action)."
+    if "unstable" in kinds:
+        yield "A run can linger near an unstable point, or pass it, but not settle there."
+    heading = match["heading"].values
+    if arriving := (stability[heading[heading > 0] - 1] == "stable").sum():
+        yield (
+            f"The ODE leads {arriving:,} of the runs at none on to a stable rest point: "
+            "they have not arrived yet, or noise holds them off it."
+        )
+
+
+def _cautions(facts: Facts) -> Iterator[str]:
+    if "assumptions" not in facts:
+        return
+    checks = facts["assumptions"]
+    if failed := checks["assumption"].values[~checks["holds"].values].tolist():
+        verb = "fails" if len(failed) == 1 else "fail"
+        yield f"Of the theory's assumptions, {len(failed)} {verb} here: {'; '.join(failed)}."
+    if any(facts[name].attrs["search_in_doubt"] for name in ("rest_points", "equilibria")):
+        yield "The search for rest points did not settle, so its list may be incomplete or inexact."

@@ -1,0 +1,120 @@
+"""A set of result datasets, with the readings that sentences, tables and figures share."""
+
+import json
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from restpoint.core.arrays import Array
+
+
+@dataclass(frozen=True)
+class Facts:
+    datasets: Mapping[str, xr.Dataset]
+
+    def __contains__(self, name: str) -> bool:
+        return name in self.datasets
+
+    def __getitem__(self, name: str) -> xr.Dataset:
+        return self.datasets[name]
+
+    @cached_property
+    def game(self) -> xr.Dataset:
+        """A dataset with the game's axes, its bounds and the provenance."""
+        return self["rest_points" if "rest_points" in self else "runs"]
+
+    @cached_property
+    def study(self) -> dict[str, Any]:
+        return json.loads(self.game.attrs["study"])
+
+    @property
+    def title(self) -> str:
+        return self.study["title"] or "Untitled study"
+
+    @cached_property
+    def players(self) -> list[str]:
+        return self.game["player"].values.tolist()
+
+    @cached_property
+    def states(self) -> list[str]:
+        return self.game["state"].values.tolist()
+
+    def points(self, name: str = "rest_points") -> list[xr.Dataset]:
+        """Each rest point or equilibrium, on its own."""
+        return (
+            [self[name].isel(point=k) for k in range(self[name].sizes["point"])]
+            if name in self
+            else []
+        )
+
+    def members(self, point: xr.Dataset) -> Array:
+        """[member, player, state]: the known members of a rest point's set."""
+        return point["member_policy"].values[point["member_of"].values == point["point"].item()]
+
+    @cached_property
+    def summary(self) -> pd.DataFrame:
+        runs = self["runs"].drop_dims("period")
+        runs = runs.isel(run=runs["status"].values == "completed")
+        actions = (runs["policy"] * runs["stationary"]).sum("state")
+        columns = {
+            name: runs[name].values for name in ("profit_gain", "exploitability") if name in runs
+        }
+        for prefix, by_player in (("payoff", runs["mean_payoff"]), ("action", actions)):
+            columns |= {
+                f"{prefix}_{name}": by_player.sel(player=name).values for name in self.players
+            }
+        frame = pd.DataFrame(columns)
+        return pd.DataFrame({"mean": frame.mean(), "standard_error": frame.sem()})
+
+    @cached_property
+    def _decimals(self) -> int:
+        narrowest = float((self.game["upper"] - self.game["lower"]).min())
+        return max(0, 3 - math.floor(math.log10(narrowest)))
+
+    def action(self, value: float) -> str:
+        """An action, to about a thousandth of its interval or better."""
+        return f"{value:z.{self._decimals}f}"
+
+    def coordinate(self, player: str, state: str) -> str:
+        return player if len(self.states) == 1 else f"{player} in {state}"
+
+    def policy_lines(self, point: xr.Dataset) -> list[tuple[str, list[str]]]:
+        """(who, what it plays in each state). Players who all play alike share a line."""
+        members = self.members(point) if "member_of" in point else point["policy"].values[None]
+        lines = []
+        for name, lows, highs in zip(self.players, members.min(0), members.max(0), strict=True):
+            spans = [
+                " to ".join(dict.fromkeys(map(self.action, ends)))
+                for ends in zip(lows, highs, strict=True)
+            ]
+            if len(set(spans)) == 1:
+                lines.append((name, [spans[0] + " in every state" * (len(spans) > 1)]))
+            else:
+                lines.append(
+                    (name, [f"{a} in {s}" for a, s in zip(spans, self.states, strict=True)])
+                )
+        alike = (
+            len(lines) > 1 and len(members) == 1 and all(what == lines[0][1] for _, what in lines)
+        )
+        return [("each player", lines[0][1])] if alike else lines
+
+
+def listing(words: Sequence[object]) -> str:
+    """a, b and c"""
+    texts = [str(word) for word in words]
+    return " and ".join(filter(None, [", ".join(texts[:-1]), *texts[-1:]]))
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def figure(value: float, digits: int = 4) -> str:
+    """A number for a table; rounding error shows as 0, and a missing value as a dash."""
+    return f"{np.round(value, 9):z.{digits}g}" if np.isfinite(value) else "-"

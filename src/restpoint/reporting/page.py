@@ -1,0 +1,36 @@
+"""The report: one HTML file that needs no network."""
+
+import base64
+import io
+import json
+from pathlib import Path
+
+import jinja2
+
+from restpoint.reporting.answer import answer
+from restpoint.reporting.facts import Facts
+from restpoint.reporting.figures import Plan, available_figures
+from restpoint.reporting.style import styled
+from restpoint.reporting.tables import tables
+
+
+def render(facts: Facts) -> str:
+    source = Path(__file__).with_name("page.html").read_text(encoding="utf-8")
+    template = jinja2.Template(source, autoescape=True, trim_blocks=True, lstrip_blocks=True)
+    return template.render(
+        title=facts.title,
+        answer=answer(facts),
+        tables={table.name: table for table in tables(facts, brief=False)},
+        figures={
+            name: (_image(plan), plan.caption) for name, plan in available_figures(facts).items()
+        },
+        study=json.dumps(facts.study, indent=2, ensure_ascii=False),
+        versions=json.loads(facts.game.attrs["versions"]),
+    )
+
+
+def _image(plan: Plan) -> str:
+    svg = io.BytesIO()
+    with styled():
+        plan.draw().savefig(svg, format="svg", metadata=dict.fromkeys(["Date", "Creator", "Type"]))
+    return "data:image/svg+xml;base64," + base64.b64encode(svg.getvalue()).decode()

@@ -1,0 +1,55 @@
+"""Study files and the bundled examples."""
+
+import tomllib
+from collections.abc import Mapping
+from os import PathLike
+from pathlib import Path
+from typing import Any, TypeAlias
+
+from restpoint.core.errors import InputError
+from restpoint.study.bundled import EXAMPLES, example_path
+from restpoint.study.overrides import apply_overrides
+from restpoint.study.study import Study
+
+StudyLike: TypeAlias = Study | str | PathLike[str]
+
+MAX_FILE_BYTES = 1_000_000
+
+
+def load_study(study: StudyLike, overrides: Mapping[str, Any] | None = None) -> Study:
+    """A study from a file, the name of a bundled example or another study.
+
+    `overrides` maps dotted keys to values, as in `{"game.discount": 0.9}`.
+    """
+    if isinstance(study, Study):
+        if not overrides:
+            return study
+        table = study.model_dump(exclude_unset=True, exclude_none=True)
+    else:
+        table = _read(_find(Path(study)))
+    return Study(**apply_overrides(table, overrides or {}))
+
+
+def _find(path: Path) -> Path:
+    if path.is_file():
+        return path
+    if path.suffix or len(path.parts) != 1:
+        fix = f"Give a study file, or an example: {', '.join(EXAMPLES)}."
+        raise InputError(str(path), f"no such file. {fix}")
+    return example_path(path.name)
+
+
+def _read(path: Path) -> dict[str, Any]:
+    try:
+        if path.stat().st_size > MAX_FILE_BYTES:
+            raise InputError(str(path), "is over 1 MB, the limit for a study file.")
+        text = path.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError:
+        raise InputError(str(path), "is not UTF-8 text. Save it again as UTF-8.") from None
+    except OSError as error:
+        raise InputError(str(path), f"cannot be read: {error.strerror}.") from None
+    try:
+        return tomllib.loads(text)
+    except (ValueError, RecursionError) as error:
+        fix = 'Put text and formulas in "straight quotes", and write decimals with a point.'
+        raise InputError(str(path), f"is not valid TOML: {error}. {fix}") from None

@@ -1,0 +1,136 @@
+"""Changes to a study by dotted key, as `--set` makes them."""
+
+import copy
+import logging
+import re
+import tomllib
+from collections.abc import Mapping
+from typing import Any
+
+from restpoint.core.errors import InputError, suggest
+from restpoint.core.settings import Settings, choose_kind, inside
+from restpoint.study.study import GAMES, LEARNERS, from_table
+
+Table = dict[str, Any]
+
+_log = logging.getLogger("restpoint")
+
+
+def parse_override(text: str) -> tuple[str, Any]:
+    """`dotted.key=VALUE`, where VALUE is TOML or else plain text."""
+    key, equals, value = (part.strip() for part in text.partition("="))
+    if not equals or not key or not value:
+        raise InputError("--set", "is not KEY=VALUE. Write, say, simulation.runs=20.", text)
+    try:
+        return key, tomllib.loads(f"value = {value}")["value"]
+    except (ValueError, RecursionError):
+        if value[0] in "[{\"'":
+            fix = 'Write lists as [1, 2], tables as { power = 0.8 } and text inside them as "text".'
+            raise InputError(key, f"is not a TOML value. {fix}", value) from None
+        return key, value
+
+
+def apply_overrides(study: Mapping[str, Any], overrides: Mapping[str, Any]) -> Table:
+    """A changed copy. Kinds change first, so that only the original's settings are dropped."""
+    changed = copy.deepcopy(dict(study))
+    for key in sorted(overrides, key=lambda key: (_rank(key), not key.endswith(".kind"))):
+        value = overrides[key]
+        if isinstance(value, Settings):
+            value = value.model_dump(exclude_unset=True)
+        _apply(changed, key.split("."), value)
+    for key in overrides:
+        _check_new_name_is_used(study, changed, key, overrides[key])
+    return changed
+
+
+def _rank(key: str) -> int:
+    """The game fixes the number of players, and one player's setting beats everyone's."""
+    return {"learner": 1, "learners": 2}.get(key.partition(".")[0], 0)
+
+
+def _apply(study: Table, path: list[str], value: Any) -> None:
+    match path:
+        case ["learner" | "learners" as name]:
+            study.pop("learner" if name == "learners" else "learners", None)
+            study[name] = copy.deepcopy(value)
+        case ["learner", *rest] if isinstance(study.get("learners"), list):
+            for number in range(1, len(study["learners"]) + 1):
+                _apply(study, ["learners", str(number), *rest], value)
+        case ["learners", number, *rest] if rest:
+            _seat_separately(study)
+            seats = study.get("learners")
+            with inside("learners"):
+                seat = _entry(seats, _key(seats, number))
+            with inside(f"learners.{number}"):
+                _set_in_kind(seat, LEARNERS, rest, value)
+        case ["learner" | "game" as name, *rest] if rest:
+            with inside(name):
+                _set_in_kind(
+                    _entry(study, name), GAMES if name == "game" else LEARNERS, rest, value
+                )
+        case _:
+            _set(study, path, value)
+
+
+def _seat_separately(study: Table) -> None:
+    if "learner" in study and "learners" not in study:
+        with inside("game"):
+            players = from_table(GAMES, study.get("game")).model.players
+        learner = study.pop("learner")
+        study["learners"] = [copy.deepcopy(learner) for _ in players]
+
+
+def _set_in_kind(
+    table: Any, kinds: Mapping[str, type[Settings]], path: list[str], value: Any
+) -> None:
+    _key(table, path[0])
+    if path == ["kind"]:
+        before = (
+            choose_kind(table["kind"], kinds).model_fields if table.get("kind") in [*kinds] else {}
+        )
+        after = choose_kind(value, kinds).model_fields
+        if dropped := [key for key in table if key in before and key not in after]:
+            _log.warning('Note: kind "%s" has no %s; dropped.', value, ", ".join(dropped))
+        for key in dropped:
+            del table[key]
+    elif len(path) > 1:
+        # One part of a schedule changes; the others stay as they were, by default or as a number.
+        field = choose_kind(table.get("kind"), kinds).model_fields.get(path[0])
+        if field and isinstance(field.default, Settings):
+            schedule = table.get(path[0], field.default.model_dump(exclude_unset=True))
+            table[path[0]] = schedule if isinstance(schedule, dict) else {"scale": schedule}
+    _set(table, path, value)
+
+
+def _set(container: Any, path: list[str], value: Any) -> None:
+    key = _key(container, path[0])
+    if len(path) == 1:
+        container[key] = copy.deepcopy(value)
+    else:
+        with inside(path[0]):
+            _set(_entry(container, key), path[1:], value)
+
+
+def _entry(container: Any, key: str | int) -> Any:
+    return container.setdefault(key, {}) if isinstance(container, dict) else container[key]
+
+
+def _key(container: Any, part: str) -> str | int:
+    if isinstance(container, dict):
+        return part
+    if not isinstance(container, list):
+        raise InputError("", f'has no part "{part}". Set it as a whole.', container)
+    if part not in [str(position + 1) for position in range(len(container))]:
+        raise InputError(part, f"is not a position in the list. Count from 1 to {len(container)}.")
+    return int(part) - 1
+
+
+def _check_new_name_is_used(before: Mapping[str, Any], after: Table, key: str, value: Any) -> None:
+    """A misspelt parameter would otherwise be added, and the study run unchanged."""
+    match key.split("."):
+        case ["game", "parameters" | "define" as table, name]:
+            game = before.get("game")
+            known = game.get(table, {}) if isinstance(game, dict) else {}
+            uses = re.findall(rf"\b{re.escape(name)}\b(?!':)", repr({**after, "title": ""}))
+            if isinstance(known, dict) and name not in known and not uses:
+                raise InputError(key, f"no formula uses this name. {suggest(name, known)}", value)

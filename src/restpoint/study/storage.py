@@ -1,0 +1,100 @@
+"""Saved results: a folder with one netCDF file per dataset, each naming the study behind it."""
+
+import json
+import os
+import tempfile
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from importlib.metadata import version
+from pathlib import Path
+
+import xarray as xr
+
+from restpoint.core.errors import InputError
+
+FORMAT_VERSION = 1
+REPORT = "report.html"
+DATASETS = ("rest_points", "equilibria", "assumptions", "portrait", "market", "runs", "match")
+
+_PACKAGES = ("restpoint", "numpy", "numba", "scipy", "sympy")
+
+
+def stamp(datasets: Mapping[str, xr.Dataset], study: str) -> dict[str, xr.Dataset]:
+    """The datasets, each with what it takes to compute it again. `study` is resolved JSON."""
+    provenance = {
+        "format_version": FORMAT_VERSION,
+        "study": study,
+        "seed": json.loads(study)["simulation"]["seed"],
+        "versions": json.dumps({package: version(package) for package in _PACKAGES}),
+    }
+    return {name: dataset.assign_attrs(provenance) for name, dataset in datasets.items()}
+
+
+def claim(folder: Path, study: str) -> None:
+    """Make sure that this study's results can go into `folder` without loss to anything else."""
+    fix = "Choose another folder, or move that file away."
+    with _explaining(folder):
+        saved = {path: _open(path).attrs["study"] for path in _files(folder).values()}
+        for path, other in saved.items():
+            if other != study:
+                raise InputError(str(path), f"holds the results of another study. {fix}")
+        if not saved and (folder / REPORT).exists():
+            raise InputError(str(folder / REPORT), f"is not from this study. {fix}")
+        folder.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
+
+
+def save(datasets: Mapping[str, xr.Dataset], folder: Path) -> None:
+    claim(folder, next(iter(datasets.values())).attrs["study"])
+    for name, dataset in datasets.items():
+        with replacing(folder / f"{name}.nc") as draft:
+            dataset.to_netcdf(draft, engine="h5netcdf")
+
+
+def read(folder: Path) -> dict[str, xr.Dataset]:
+    datasets = {name: _open(path, whole=True) for name, path in _files(folder).items()}
+    if len({dataset.attrs["study"] for dataset in datasets.values()}) > 1:
+        raise InputError(str(folder), "mixes the results of several studies. Separate them.")
+    return datasets
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """A draft to write, which takes the place of `path` only once it is whole."""
+    draft = path.with_name(f".{path.name}.{os.getpid()}.draft")
+    with _explaining(path):
+        try:
+            yield draft
+            draft.replace(path)
+        finally:
+            draft.unlink(missing_ok=True)
+
+
+@contextmanager
+def _explaining(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        cause = error.strerror or str(error)
+        raise InputError(str(path), f"cannot be written: {cause}. Choose another folder.") from None
+
+
+def _files(folder: Path) -> dict[str, Path]:
+    return {name: path for name in DATASETS if (path := folder / f"{name}.nc").exists()}
+
+
+def _open(path: Path, whole: bool = False) -> xr.Dataset:
+    try:
+        with xr.open_dataset(path, engine="h5netcdf") as dataset:
+            saved_as, _ = dataset.attrs["format_version"], dataset.attrs["study"]
+            if whole:
+                dataset.load()
+    except (OSError, ValueError, KeyError):
+        raise InputError(
+            str(path), "is damaged, or was not saved by restpoint. Move it away."
+        ) from None
+    if saved_as > FORMAT_VERSION:
+        raise InputError(
+            str(path), f"has format {saved_as}, from a later restpoint. Upgrade to open it."
+        )
+    return dataset

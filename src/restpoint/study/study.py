@@ -1,0 +1,90 @@
+"""A study: a game, a learner for each player, and how long to simulate."""
+
+from collections.abc import Mapping
+from functools import partial
+from typing import Annotated, Any, Self, TypeVar
+
+from pydantic import BeforeValidator, Field, SerializeAsAny, model_validator
+
+from restpoint.core.errors import InputError
+from restpoint.core.settings import Number, Settings, Whole, choose_kind, inside
+from restpoint.games.continuous import ContinuousGame, Game, Interval
+from restpoint.games.markets import Cournot, DifferentiatedBertrand
+from restpoint.learners.actor import Learner
+from restpoint.learners.actor_critic_q import ActorCriticQ
+from restpoint.learners.best_response import BestResponse
+
+S = TypeVar("S", bound=Settings)
+
+
+def _by_kind(*classes: type[S]) -> dict[str, type[S]]:
+    return {settings.model_fields["kind"].default: settings for settings in classes}
+
+
+GAMES: dict[str, type[Game]] = _by_kind(ContinuousGame, Cournot, DifferentiatedBertrand)
+LEARNERS: dict[str, type[Learner]] = _by_kind(BestResponse, ActorCriticQ)
+
+
+def from_table(kinds: Mapping[str, type[Settings]], value: Any) -> Any:
+    if isinstance(value, Settings):
+        return value
+    if not isinstance(value, Mapping):
+        raise InputError("", f'is not a table. Give one with kind = "{next(iter(kinds))}".', value)
+    return choose_kind(value.get("kind"), kinds)(**value)
+
+
+AnyGame = Annotated[SerializeAsAny[Game], BeforeValidator(partial(from_table, GAMES))]
+AnyLearner = Annotated[SerializeAsAny[Learner], BeforeValidator(partial(from_table, LEARNERS))]
+
+
+class Simulation(Settings):
+    """How many runs to play, and how near a rest point one must end to count as at it."""
+
+    runs: Whole = Field(100, ge=1, le=10**9)
+    periods: Whole = Field(1_000_000, ge=1, le=10**15)
+    seed: Whole = Field(0, ge=0, lt=2**63)
+    tolerance: Number | None = Field(
+        None, gt=0, description="Give a distance in action units, such as 0.05."
+    )
+
+
+class Trace(Settings):
+    """A parameter and a range to follow rest points over. It is checked, and no verb reads it."""
+
+    parameter: str = Field(description='Give a dotted key, such as "game.parameters.noise".')
+    range: Interval = Field(description="Give [lowest, highest].")
+
+
+class Study(Settings):
+    """Give one `learner` for every player, or a list of `learners` in the players' order."""
+
+    title: str = ""
+    game: AnyGame = Field(description="Add a [game] table; `restpoint examples` lists some.")
+    learner: AnyLearner | None = None
+    learners: list[AnyLearner] | None = Field(
+        None, description="Write [[learners]] once per player, or [learner] once for all."
+    )
+    simulation: Simulation = Simulation()
+    trace: Trace | None = None
+
+    @property
+    def seats(self) -> list[Learner]:
+        """The learner of each player."""
+        players = len(self.game.model.players)
+        return [self.learner] * players if self.learner else self.learners or []
+
+    @model_validator(mode="after")
+    def _seats_every_player(self) -> Self:
+        model = self.game.model
+        if self.learner is None and self.learners is None:
+            fix = f"Add a [learner] table with a kind: {', '.join(LEARNERS)}."
+            raise InputError("learner", f"missing. {fix}")
+        if self.learner is not None and self.learners is not None:
+            raise InputError("learners", "cannot be combined with [learner]. Keep one of the two.")
+        if len(self.seats) != len(model.players):
+            fix = f"Give {len(model.players)}, one per player, or one [learner] for all."
+            raise InputError("learners", f"has {len(self.seats)} entries. {fix}")
+        for player, learner in enumerate(self.seats):
+            with inside("learner" if self.learner else f"learners.{player + 1}"):
+                learner.check(model, player)
+        return self

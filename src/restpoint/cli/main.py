@@ -1,5 +1,6 @@
 """The commands. Anything slow to import is imported inside the command that needs it."""
 
+import gc
 import hashlib
 import os
 import sys
@@ -109,6 +110,7 @@ def _show(results: Any, folder: Path | None, as_json: bool) -> None:
 
 
 def main() -> None:
+    gc.set_threshold(200_000)  # imports and compilation make many objects and little garbage
     try:
         app(prog_name="restpoint")
     except InputError as error:

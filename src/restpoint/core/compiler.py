@@ -78,7 +78,7 @@ def compile_for_each(step: Step, records: np.ndarray[Any, Any]) -> Step:
 
 def inline(step: Step) -> Step:
     """Mark a step that is called every period, so that calls to it cost nothing."""
-    vars(step)["always_inline"] = True
+    vars(step)["forceinline"] = True
     return step
 
 
@@ -123,8 +123,7 @@ def _copy(step: Any, kernel: str, copies: dict[Step, Step]) -> Any:
         cells = tuple(map(CellType, closed))
         copy = FunctionType(step.__code__, known, step.__name__, step.__defaults__, cells)
         copy.__qualname__ = f"{step.__name__}_{len(copies)}"
-        forced = vars(step).get("always_inline", False)
-        copies[step] = register_jitable(forceinline=forced, no_cfunc_wrapper=True)(copy)
+        copies[step] = register_jitable(no_cfunc_wrapper=True, **vars(step))(copy)
     return copies[step]
 
 

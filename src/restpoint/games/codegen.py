@@ -26,6 +26,13 @@ class _Printer(StrPrinter):  # type: ignore[misc]
     def _print_Float(self, number: Expression) -> str:
         return repr(float(number))
 
+    def _print_Pow(self, power: Expression, rational: bool = False) -> str:
+        """Small whole powers as products, which Numba compiles and NumPy computes faster."""
+        if not (power.exp.is_Integer and 2 <= abs(power.exp) <= 8):
+            return super()._print_Pow(power, rational)
+        product = f"whole_power({self._print(power.base)}, {abs(power.exp)})"
+        return product if power.exp > 0 else f"(1/{product})"
+
 
 def _statements(expressions: Expressions) -> tuple[list[str], list[str]]:
     """Lines that compute what the expressions share, and then each expression."""

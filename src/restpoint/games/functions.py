@@ -60,6 +60,13 @@ def _array_normal_cdf(x: Any) -> Any:
     return ndtr(x)
 
 
+def _whole_power(x: Any, count: int) -> Any:
+    product = x
+    for _ in range(count - 1):
+        product = product * x
+    return product
+
+
 class _Forms(NamedTuple):
     scalar: Callable[..., Any]
     array: Callable[..., Any]
@@ -79,6 +86,7 @@ _NUMERIC = {
     "larger": _Forms(lambda a, b: max(float(a), float(b)), np.maximum),
     "above": _Forms(lambda a, b: 1.0 if a > b else 0.0, lambda a, b: 1.0 * (a > b)),
     "power": _Forms(lambda x, p: float(x) ** p, np.float_power),
+    "whole_power": _Forms(_whole_power, _whole_power),
 }
 SCALAR = {name: forms.scalar for name, forms in _NUMERIC.items()}
 ARRAY = {name: forms.array for name, forms in _NUMERIC.items()}

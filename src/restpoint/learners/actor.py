@@ -24,6 +24,7 @@ from restpoint.games.model import ContinuousModel
 from restpoint.learners.schedule import SCHEDULE, Rate, Schedule, rate
 
 _STALEST = 0.05  # the policy covers at most this share of the way to an aim before the next
+_URGENT = 0.3  # while the aim moves fast, the wait shrinks to this power of the usual one
 
 
 class Learner(Settings):
@@ -112,6 +113,8 @@ def move_actor(me: Record, period: int) -> None:
         me.policy[state] = min(max(mean + reach * (2 * uniform(me) - 1), lower), upper)
 
 
-def set_next_refit(me: Record, period: int) -> None:
-    wait = min(period**me.refit_power, _STALEST / rate(me.step, period))
+def set_next_refit(me: Record, period: int, safe_wait: float) -> None:
+    """`safe_wait` is for how many periods the aim is expected to stay as good as unchanged."""
+    usual = period**me.refit_power
+    wait = min(usual, _STALEST / rate(me.step, period), max(safe_wait, usual**_URGENT))
     me.next_refit = period + max(1, int(wait))

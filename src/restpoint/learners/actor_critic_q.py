@@ -9,6 +9,7 @@ where Q~ is the fixed point of the critic's fitted payoffs and transitions (equa
 limiting field replaces the window by the population that it is drawn from.
 """
 
+import math
 from collections.abc import Sequence
 from typing import Literal
 
@@ -117,4 +118,4 @@ def _refit(me: Record, period: int) -> None:
     plan_with_critic(me)
     for state in range(len(me.aim)):
         me.aim[state] = me.best[state] if me.visits[state] > 1 else me.policy[state]
-    set_next_refit(me, period)
+    set_next_refit(me, period, math.inf)

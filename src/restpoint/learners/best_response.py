@@ -6,10 +6,12 @@ B is the global best response. The bias g is a formula in the players' policies 
 state; B + g is held within the action bounds. The limiting field is F_B + g.
 """
 
+import math
 from collections.abc import Sequence
 from functools import lru_cache
 from typing import Literal
 
+import numpy as np
 import sympy
 
 from restpoint.core.arrays import Array, Record
@@ -23,6 +25,9 @@ from restpoint.games.codegen import Expressions, entry, on_scalars
 from restpoint.games.formulas import Formula, Scope
 from restpoint.games.model import ContinuousModel
 from restpoint.learners.actor import Learner, actor_layout, move_actor, set_next_refit, start_actor
+from restpoint.learners.schedule import rate
+
+_DRIFT_STEPS = 5
 
 
 class BestResponse(Learner):
@@ -47,8 +52,16 @@ class BestResponse(Learner):
     def program(self, model: ContinuousModel, player: int, periods: int) -> Program:
         known = TrueModel(model, player)
         return Program(
-            layout=actor_layout(len(model.states)) + known.layout,
-            values=self.actor_values(model, player) | known.values,
+            layout=[
+                *actor_layout(len(model.states)),
+                *known.layout,
+                ("bias", np.float64, (len(model.states),)),
+                ("stakes", np.float64),
+                ("last_refit", np.int64),
+            ],
+            values=self.actor_values(model, player)
+            | known.values
+            | {"stakes": model.stakes[player]},
             start=start_actor,
             act=_act,
             learn=_learn_step(known.step, self._bias(model, player)),
@@ -77,11 +90,21 @@ def _learn_step(respond: Step, biases: Expressions) -> Step:
         for state in range(len(me.aim)):
             for player in range(len(policies)):
                 me.profiles[state, player] = policies[player, state]
-            me.aim[state] = bias(state, me.profiles[state], me.parameters, me.parameters)[0]
+            me.bias[state] = bias(state, me.profiles[state], me.parameters, me.parameters)[0]
+            me.pivot[state] = me.policy[state] - me.bias[state]
         respond(me)
+        closest, moved = math.inf, 0.0
         for state in range(len(me.aim)):
-            me.aim[state] = min(max(me.best[state] + me.aim[state], me.lower), me.upper)
-        set_next_refit(me, period)
+            aim = min(max(me.best[state] + me.bias[state], me.lower), me.upper)
+            closest = min(closest, me.gap[state] / me.stakes)
+            moved = max(moved, abs(aim - me.aim[state]) / (me.upper - me.lower))
+            me.aim[state] = aim
+        # A stale aim would add a cycle of its own around a weakly attracting rest point. So come
+        # back before the aim can jump, and before it drifts by more than a few steps.
+        step = rate(me.step, period)
+        until_drift = _DRIFT_STEPS * step * (period - me.last_refit) / moved if moved else math.inf
+        me.last_refit = period
+        set_next_refit(me, period, min(closest / (4 * step), until_drift))
 
     @inline
     def learn(

@@ -35,18 +35,19 @@ def _prediction(facts: Facts) -> Iterator[str]:
     if not points:
         yield "The search found no rest point of these learners' ODE."
     elif stable:
-        among = "the only one found" if len(points) == 1 else f"of {len(points):,} found"
-        yield f"These learners can settle at {count(len(stable), 'stable rest point')}, {among}."
+        found = f"{len(stable):,} of the {len(points):,} rest points found"
+        yield f"These learners can settle at {found if points[1:] else 'the only rest point found'}."
     else:
         yield f"The search found {count(len(points), 'rest point')}, and no stable one."
     others = [point for point in points if point["stability"] not in ("stable", "unstable")]
-    for point in (stable + others)[:_MOST_DESCRIBED]:
+    described = (stable + others)[:_MOST_DESCRIBED]
+    for point in described:
         yield _outcome(facts, point)
-    yield from _static_nash(facts)
+    if any("profit_gain" in point and not _is_static_nash(point) for point in described):
+        yield "Profit gain is 0% at the static Nash equilibrium and 100% at the joint optimum."
     for verdict, meaning in _VERDICTS.items():
-        rest = [p for p in points if p["stability"] == verdict and not _is_static_nash(p)]
-        if rest:
-            yield f"{_numbers(rest).capitalize()} {'is' if len(rest) == 1 else 'are'} {meaning}."
+        if alike := [point for point in points if point["stability"] == verdict]:
+            yield f"{_subject(alike)} {meaning}."
     if points and all(point["stability"] == "unstable" for point in points):
         yield "Expect play to cycle or wander."
     biases = [point["bias"].item() for point in stable if "bias" in point]
@@ -83,17 +84,13 @@ def _outcome(facts: Facts, point: xr.Dataset) -> str:
     return f"At {name}, {plays}."
 
 
-def _static_nash(facts: Facts) -> Iterator[str]:
-    points = facts.points()
-    if any(
-        "profit_gain" in p and p["stability"] != "unstable" and not _is_static_nash(p)
-        for p in points
-    ):
-        yield "Profit gain is 0% at the static Nash equilibrium and 100% at the joint optimum."
-    for point in filter(_is_static_nash, points):
-        verdict = _VERDICTS.get(point["stability"].item(), "stable")
-        if verdict != "stable" or sum(p["stability"] == "stable" for p in points) > _MOST_DESCRIBED:
-            yield f"The static Nash equilibrium, {_numbers([point])}, is {verdict}."
+def _subject(points: list[xr.Dataset]) -> str:
+    """These rest points, the static Nash equilibrium by name, and "is" or "are"."""
+    nash = [point for point in points if _is_static_nash(point)]
+    rest = [point for point in points if not _is_static_nash(point)]
+    names = [f"the static Nash equilibrium ({_numbers([point])})" for point in nash]
+    text = listing([*names, _numbers(rest)] if rest else names)
+    return f"{text[0].upper()}{text[1:]} {'is' if len(points) == 1 else 'are'}"
 
 
 def _runs(facts: Facts) -> Iterator[str]:

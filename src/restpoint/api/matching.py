@@ -4,12 +4,12 @@ import numpy as np
 import xarray as xr
 
 from restpoint.core.arrays import Array, Indexes
-from restpoint.dynamics.field import flow
+from restpoint.dynamics.field import distance, flow
 from restpoint.dynamics.rest_points import RestPoints
+from restpoint.dynamics.stability import Stability
 from restpoint.equilibrium.field import ResponseField
 
-DEFAULT_TOLERANCE = 1 / 60  # of each player's action interval
-
+_WIDEST_TOLERANCE = 1 / 60  # of each player's action interval
 _Z = 1.959963984540054  # the normal quantile of a 95% interval
 _ONWARD_STEPS = np.full(200, 0.25)
 _MOST_FOLLOWED = 1000
@@ -22,6 +22,14 @@ def wilson_interval(count: Array, total: int) -> tuple[Array, Array]:
     return np.where(count == 0, 0.0, centre - half), np.where(count == total, 1.0, centre + half)
 
 
+def _tolerance(found: RestPoints[ResponseField]) -> float:
+    """The default, which is never so wide as to confuse a stable rest point with another."""
+    gaps = distance(found.field, found.points[:, None], found.points)
+    np.fill_diagonal(gaps, np.inf)
+    stable = [verdict == Stability.STABLE for verdict in found.stability]
+    return min(_WIDEST_TOLERANCE, gaps[stable].min(initial=np.inf) / 2)
+
+
 def match(
     found: RestPoints[ResponseField], runs: xr.Dataset, tolerance: float | None, rates: Array
 ) -> xr.Dataset:
@@ -30,7 +38,7 @@ def match(
     Rest points are numbered from 1, and 0 stands for none. A run that broke off is at none.
     """
     model = found.field.model
-    allowed = np.full_like(model.width, tolerance) if tolerance else model.width * DEFAULT_TOLERANCE
+    allowed = np.full_like(model.width, tolerance) if tolerance else model.width * _tolerance(found)
     final = runs["policy"].values.reshape(runs.sizes["run"], -1)
     at, heading = np.zeros((2, len(final)), dtype=int)
     gap = np.full(len(final), np.nan)

@@ -69,7 +69,9 @@ class Predictor:
         if ours is None:
             nothing = RestPoints(theirs.field, Search([], 0, True), theirs.timescales)
             reason = why_no_field(model, self.study.seats)
-            return self._describe(nothing).assign_attrs(reason=reason, biased=0, timescales=1)
+            return self._describe(nothing).assign_attrs(
+                reason=reason, biased=0, timescales=1, search="", search_in_doubt=0
+            )
         dataset = self._describe(ours)
         if ours.sets and theirs.sets:
             nearest, members = theirs.nearest(ours.points)
@@ -107,18 +109,19 @@ class Predictor:
 
 def _account(search: Search) -> str:
     """How the search went, in words."""
-    ending = "further rounds found nothing new" if search.exhausted else "its limit"
     sentences = [
-        f"Newton's method ran from {search.starts:,} starts (scattered, symmetric, at the ends of "
-        f"flows, and near and between points already found) until {ending}."
+        f"Newton's method ran from {search.starts:,} starts: scattered, symmetric, at the ends of "
+        "flows, and near and between points already found."
     ]
-    if not search.exhausted:
-        sentences.append("It was still finding new points, so the list is probably incomplete.")
+    if search.settled:
+        sentences.append("Its last rounds found nothing new.")
+    else:
+        sentences.append("It stopped at its limit while the list was still changing.")
     if search.index_sum == 1:
         sentences.append("The points' indexes sum to 1, as those of a complete list must.")
     elif search.index_sum is not None:
         sentences.append(f"The points' indexes sum to {search.index_sum}, not 1: some are missing.")
-    if search.refinement > 1e-4:
+    if search.refinement > 1e-5:
         moved = f"{search.refinement:.1g} of the action interval"
-        sentences.append(f"Points moved by up to {moved} on finer grids, so may be inexact.")
+        sentences.append(f"Points moved by up to {moved} on the finest grid, and may be off by as much.")
     return " ".join([*sentences, "A search cannot prove that there are no others."])

@@ -15,7 +15,7 @@ Relatives = Callable[[Array, np.random.Generator], Array]
 _QUIET_ROUNDS = 2
 _MAX_ROUNDS = 16
 _MAX_ROOTS = 2000
-_SAME_ROOT = 2e-3  # a root that moves further when the field is refined was not found truly
+_SAME_ROOT = 0.03  # a root that moves further when the field is refined was not found truly
 _FLOW_STEPS = 2 / np.arange(4, 28)
 
 
@@ -23,7 +23,7 @@ _FLOW_STEPS = 2 / np.arange(4, 28)
 class Search:
     sets: list[RestSet]
     starts: int
-    exhausted: bool  # whether the last rounds found nothing new
+    settled: bool  # whether the last rounds found nothing new, and refining lost nothing
     refinement: float = 0.0  # how far roots moved on the most exact field, as a share of the box
 
     @property
@@ -35,27 +35,28 @@ class Search:
     @property
     def in_doubt(self) -> bool:
         """Whether there is positive evidence that the list is incomplete or inexact."""
-        unsettled = self.refinement > _SAME_ROOT
-        return not self.exhausted or self.index_sum not in (1, None) or unsettled
+        return not self.settled or self.index_sum not in (1, None) or self.refinement > 2e-3
 
 
 def find_rest_points(fields: Sequence[Field], relatives: Relatives | None = None) -> Search:
     """Search versions of one field, given from the cheapest to the most exact.
 
-    The roots of a cheap version are polished on the last. If one of them does not survive that,
-    the search starts again on the next version. `relatives` maps points to others worth trying,
-    such as their images under a symmetry.
+    The roots of a cheap version are polished on each later one. If one of them does not survive
+    that, the search starts again on the next version. `relatives` maps points to others worth
+    trying, such as their images under a symmetry.
     """
-    exact = fields[-1]
     starts = 0
-    for field in fields[:-1] or fields:
-        roots, tried, exhausted = _search(field, relatives)
-        starts += tried
-        polished, found = find_roots(exact, roots)
-        moved = float(np.where(found, distance(field, roots, polished), 1.0).max(initial=0.0))
-        if moved <= _SAME_ROOT:
+    for first in range(max(1, len(fields) - 1)):
+        roots, tried, exhausted = _search(fields[first], relatives)
+        starts, survived, moved = starts + tried, True, 0.0
+        for field in fields[first + 1 :]:
+            polished, found = find_roots(field, roots)
+            moved = float(distance(field, roots, polished)[found].max(initial=0.0))
+            survived &= bool(found.all()) and moved < _SAME_ROOT
+            roots = distinct(field, polished[found])
+        if survived:
             break
-    return Search(group(exact, distinct(exact, polished[found])), starts, exhausted, moved)
+    return Search(group(fields[-1], roots), starts, exhausted and survived, moved)
 
 
 def _search(field: Field, relatives: Relatives | None) -> tuple[Array, int, bool]:

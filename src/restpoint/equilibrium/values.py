@@ -53,9 +53,10 @@ def optimal_values(field: ResponseField, policy: Array) -> Array:
 
 def exploitability(field: ResponseField, policy: Array) -> Array:
     """[batch]: the least epsilon for which each policy is an epsilon-equilibrium. Takes F_B."""
-    return np.maximum(optimal_values(field, policy) - values(field.model, policy), 0).max(
-        axis=(1, 2)
-    )
+    worth = values(field.model, policy)
+    gain = optimal_values(field, policy) - worth
+    rounding = 1e-14 * (np.abs(worth) + field.model.stakes[:, None]) / (1 - field.model.discount.max())
+    return np.where(gain > rounding, gain, 0.0).max(axis=(1, 2))
 
 
 def action_values(field: ResponseField, policy: Array, player: int, actions: Array) -> Array:

@@ -1,21 +1,24 @@
-"""The population counterparts of the critic's sums: E[z^k] and E[outcome x z^k] in each state.
+"""The population counterparts of the critics' sums: E[z^k] and E[outcome x z^k] in each state.
 
-z is one player's action, scaled to [-1, 1], and expectations are over everyone's exploration.
-Axes: b batch, s state, j player, o outcome (1, the payoff, then each next state), k power of z.
+z is a player's own action, scaled to [-1, 1], and expectations are over everyone's exploration.
+All players' moments come from one pass over the nodes.
+
+Axes: b batch, s state, i the critic's player, j any player, k power of z, and o outcome: 1, the
+payoff of i, then each next state.
 """
 
-from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
+from typing import NamedTuple
 
 import numpy as np
 
-from restpoint.core.arrays import Array
+from restpoint.core.arrays import Array, Mask
 from restpoint.games.model import ContinuousModel
 from restpoint.learners.exploration import Rule, exploration_rule, product_size
 
 _SIDES = (8, 12, 18, 27, 40, 60, 90, 135, 200, 300, 450)
-_ACCURACIES = ((1e-5, 3000), (1e-7, 15_000), (1e-10, 150_000))  # (error, most nodes) by version
-_BATCH_VALUES = 100_000  # in each array, so that they stay in the processor's cache
+_ACCURACIES = ((1e-5, 2000), (1e-7, 15_000), (1e-10, 150_000))  # (error, most nodes) by version
+_BATCH_VALUES = 30_000  # in each array, so that they stay in the processor's cache
 
 
 def powers(z: Array, count: int, derivative: int = 0) -> Array:
@@ -25,114 +28,115 @@ def powers(z: Array, count: int, derivative: int = 0) -> Array:
     return falling * z[..., None] ** np.maximum(k - derivative, 0)
 
 
-@dataclass(frozen=True)
+class _Nodes(NamedTuple):
+    explored: Array  # [j, 1, node]: the action of a player who explores, else 0
+    greedy: Array  # [j, 1, node]: 1 for a player who plays its policy, else 0
+    weights: Array  # [node, i x (k + 1)]: times z^k where i explores; lastly, where it does not
+
+
 class Moments:
-    model: ContinuousModel
-    player: int
-    rule: Rule
-    terms: int
+    def __init__(self, model: ContinuousModel, rule: Rule, terms: int) -> None:
+        self.model, self.rule, self.terms = model, rule, terms
+        self.stretch = 2 / model.width  # [i]: dz / d(action)
+        # Payoffs are measured from here, so that adding a constant to them costs no digits.
+        self._level = model.evaluate(model.payoffs[0], model.lower + model.width / 2)
+        # The players ask in turn about the same policies.
+        self._recent = lru_cache(maxsize=1 + len(model.players))(self._from_bytes)
 
-    @property
-    def stretch(self) -> float:
-        """dz / d(action)"""
-        return 2 / self.model.width[self.player]
+    def scaled(self, player: int, actions: Array) -> Array:
+        return (actions - self.model.lower[player]) * self.stretch[player] - 1
 
-    def scaled(self, actions: Array) -> Array:
-        return (actions - self.model.lower[self.player]) * self.stretch - 1
+    def at(self, player: int, policy: Array) -> Array:
+        """[b, s, o, k]"""
+        return self._moments(player, policy, ())
 
-    def at(self, policy: Array) -> tuple[Array, Array]:
-        """The moments [b, s, o, k], and the part [b, s, o] in which the player plays its policy."""
-        sums = self._varying(policy, ()) + self._constant
-        return self._combine(sums, policy), sums[..., -1]
-
-    def derivative(self, policy: Array, greedy_part: Array) -> Array:
+    def derivative(self, player: int, policy: Array) -> Array:
         """[b, s, j, o, k]: in player j's policy for the same state."""
         players = range(len(self.model.players))
-        slopes = np.stack([self._combine(self._varying(policy, (j,)), policy) for j in players], 2)
-        moved = powers(self.scaled(policy[:, self.player]), self.terms, 1) * self.stretch
-        slopes[:, :, self.player] += greedy_part[..., None] * moved[:, :, None]
+        slopes = np.stack([self._moments(player, policy, (j,)) for j in players], axis=2)
+        moved = powers(self.scaled(player, policy[:, player]), self.terms, 1) * self.stretch[player]
+        slopes[:, :, player] += self._sums(player, policy, ())[..., -1:] * moved[:, :, None]
         return slopes
 
-    def _combine(self, sums: Array, policy: Array) -> Array:
-        own = powers(self.scaled(policy[:, self.player]), self.terms)
+    def _moments(self, player: int, policy: Array, by: tuple[int, ...]) -> Array:
+        sums = self._sums(player, policy, by)
+        own = powers(self.scaled(player, policy[:, player]), self.terms)
         return sums[..., :-1] + sums[..., -1:] * own[:, :, None]
+
+    def _sums(self, player: int, policy: Array, by: tuple[int, ...]) -> Array:
+        """[b, s, o, k + 1]"""
+        return self._recent(policy.tobytes(), by)[:, :, player]
+
+    def _from_bytes(self, policies: bytes, by: tuple[int, ...]) -> Array:
+        policy = np.frombuffer(policies).reshape(-1, *self.model.shape)
+        nodes = self._varying[by]
+        size = max(1, _BATCH_VALUES // max(1, len(nodes.weights)))
+        parts = [self._integrate(nodes, policy[b : b + size], by) for b in range(0, len(policy), size)]
+        return np.concatenate(parts) + (0.0 if by else self._constant)
 
     @cached_property
     def _constant(self) -> Array:
         """The part in which everyone explores, which no policy changes."""
         anywhere = np.zeros((1, *self.model.shape))
-        return self._integrate(self._part(self.rule.explores.all(axis=1)), anywhere, ())
+        return self._integrate(self._nodes(self.rule.explores.all(axis=1)), anywhere, ())
 
     @cached_property
-    def _parts(self) -> dict[tuple[int, ...], tuple[Array, Array, Array]]:
+    def _varying(self) -> dict[tuple[int, ...], _Nodes]:
         """The nodes that depend on any policy, and those that depend on each player's."""
         greedy = ~self.rule.explores
-        each = {(j,): self._part(column) for j, column in enumerate(greedy.T)}
-        return {(): self._part(greedy.any(axis=1)), **each}
+        each = {(j,): self._nodes(column) for j, column in enumerate(greedy.T)}
+        return {(): self._nodes(greedy.any(axis=1)), **each}
 
-    def _varying(self, policy: Array, by: tuple[int, ...]) -> Array:
-        part = self._parts[by]
-        size = max(1, _BATCH_VALUES // max(1, len(part[2])))
-        batches = range(0, len(policy), size)
-        return np.concatenate([self._integrate(part, policy[b : b + size], by) for b in batches])
-
-    def _part(self, nodes: Array) -> tuple[Array, Array, Array]:
-        """Explorers' actions and who is greedy, [j, 1, node], and weights [node, k + 1].
-
-        The weights are for each power of the player's own z where it explores, and lastly for
-        the nodes where it does not.
-        """
-        positions, explores, weights = self.rule.select(nodes)
-        actions = self.model.lower + (positions + 1) / 2 * self.model.width
-        mine = explores[:, [self.player]]
-        columns = np.hstack([mine * powers(positions[:, self.player], self.terms), ~mine])
-        return (
-            (actions * explores).T[:, None],
-            1.0 * ~explores.T[:, None],
-            weights[:, None] * columns,
+    def _nodes(self, chosen: Mask) -> _Nodes:
+        positions, explores, weights = self.rule.select(chosen)
+        actions = self.model.lower + (positions + 1) / self.stretch
+        columns = np.dstack([explores[..., None] * powers(positions, self.terms), ~explores])
+        columns = columns.reshape(len(weights), columns.shape[1] * columns.shape[2])
+        explored, greedy = (
+            np.ascontiguousarray(part.T[:, None], float) for part in (actions * explores, ~explores)
         )
+        return _Nodes(explored, greedy, weights[:, None] * columns)
 
-    def _integrate(
-        self, part: tuple[Array, Array, Array], policy: Array, by: tuple[int, ...]
-    ) -> Array:
-        """[b, s, o, k + 1]"""
-        explored, greedy, weights = part
-        states = len(self.model.states)
-        sums = np.zeros((len(policy), states, 2 + states, self.terms + 1))
+    def _integrate(self, nodes: _Nodes, policy: Array, by: tuple[int, ...]) -> Array:
+        """[b, s, i, o, k + 1]"""
+        model, (players, states) = self.model, self.model.shape
+        sums = np.zeros((len(policy), states, players, 2 + states, self.terms + 1))
         for state in range(states):
-            actions = np.ascontiguousarray(greedy * policy[..., state].T[..., None]) + explored
-            outcome = self.model.outcome(self.player, state, np.moveaxis(actions, 0, -1), by)
+            played = np.ascontiguousarray(policy[..., state].T)[..., None]
+            actions = np.moveaxis(nodes.greedy * played + nodes.explored, 0, -1)
+            outcome = model.evaluate(model.payoffs[state] + model.transitions[state], actions, by)
             if not by:
-                outcome[..., 0] -= self._level
-                sums[:, state, 0] = weights.sum(axis=0)
-            sums[:, state, 1:] = (np.moveaxis(outcome, -1, 0) @ weights).swapaxes(0, 1)
+                outcome[..., :players] -= self._level
+                sums[:, state, :, 0] = nodes.weights.sum(axis=0).reshape(players, -1)
+            found = np.moveaxis(outcome, -1, 0) @ nodes.weights
+            found = found.reshape(players + states, len(policy), players, -1)
+            sums[:, state, :, 1] = np.einsum("ibik->bik", found[:players])
+            sums[:, state, :, 2:] = np.moveaxis(found[players:], 0, 2)
         return sums
 
-    @cached_property
-    def _level(self) -> float:
-        """Payoffs are measured from here, so that adding a constant to them costs no digits."""
-        return float(self.model.outcome(self.player, 0, self.model.lower + self.model.width / 2)[0])
 
-
+@lru_cache(maxsize=1)
 def converged_moments(
-    model: ContinuousModel, player: int, exploration: tuple[float, ...], degree: int
+    model: ContinuousModel, exploration: tuple[float, ...], degree: int
 ) -> list[Moments]:
     """Three versions, each on the smallest rule that reaches its accuracy within its budget."""
     probes = np.repeat(model.probes(6)[..., None], len(model.states), axis=-1)
     fewest, terms = degree + 1, 2 * degree + 1
-    scales = np.ones((2 + len(model.states), 1))
-    scales[1] = model.stakes[player]
 
     def on(side: int, budget: int) -> Moments:
-        return Moments(model, player, exploration_rule(exploration, side, fewest, budget), terms)
+        return Moments(model, exploration_rule(exploration, side, fewest, budget), terms)
+
+    def error(moments: Moments, finer: Moments, player: int) -> float:
+        change = np.abs(finer.at(player, probes) - moments.at(player, probes))
+        change[:, :, 1] /= model.stakes[player]
+        return change.max() / exploration[player]
 
     versions, sides = [], list(_SIDES)
-    for error, budget in _ACCURACIES:
+    for allowed, budget in _ACCURACIES:
         moments = on(sides[0], budget)
         while len(sides) > 1 and sum(product_size(exploration, sides[1], fewest)) <= budget:
             finer = on(sides[1], budget)
-            change = np.abs(finer.at(probes)[0] - moments.at(probes)[0]) / scales
-            if change.max() < error * exploration[player]:
+            if max(error(moments, finer, i) for i in np.flatnonzero(exploration).tolist()) < allowed:
                 break
             moments, sides = finer, sides[1:]
         versions.append(moments)

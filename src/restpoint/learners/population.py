@@ -41,7 +41,7 @@ def population_aim(
     transition_degree: int,
 ) -> Aim:
     degrees = payoff_degree, transition_degree
-    versions = converged_moments(model, player, exploration, max(degrees))
+    versions = converged_moments(model, exploration, max(degrees))
     layout = critic_layout(len(model.states), *degrees, nodes=1 + _OWN_NODES[-1])
     layout.append(("greedy", np.float64, (len(model.states),)))
     responders = []
@@ -53,7 +53,7 @@ def population_aim(
         blank["node_count"], blank["nodes"][0, 1 : 1 + count] = 1 + count, nodes
         chances = np.append(1 - exploration[player], exploration[player] * weights)
         blank["weights"][0, : 1 + count] = _SAMPLES * chances
-        responders.append(CriticResponder(moments, blank))
+        responders.append(CriticResponder(moments, player, blank))
     return Aim(responders)
 
 
@@ -65,19 +65,18 @@ def _fit_and_plan(me: Record) -> None:
 
 
 class CriticResponder:
-    def __init__(self, moments: Moments, blank: Record) -> None:
-        self._moments, self._blank = moments, blank
+    def __init__(self, moments: Moments, player: int, blank: Record) -> None:
+        self._moments, self._player, self._blank = moments, player, blank
         self._kernel = compile_for_each(_fit_and_plan, blank)
 
     def __call__(self, policy: Array, pivot: Array) -> Response:
         critics = self._blank.repeat(len(policy))
-        critics["greedy"] = self._moments.scaled(policy[:, self._moments.player])
+        critics["greedy"] = self._moments.scaled(self._player, policy[:, self._player])
         critics["pivot"] = pivot
-        moments, greedy_part = self._moments.at(policy)
-        sums = _split(_SAMPLES * moments, critics)
+        sums = _split(_SAMPLES * self._moments.at(self._player, policy), critics)
         critics["power_sums"], critics["payoff_sums"], critics["move_sums"] = sums
         self._kernel(critics)
-        return Response(critics, _Fit(self._moments, policy, greedy_part, critics).local)
+        return Response(critics, _Fit(self._moments, self._player, policy, critics).local)
 
 
 def _split(moments: Array, critics: Record) -> tuple[Array, Array, Array]:
@@ -106,16 +105,16 @@ class _Fit:
     """Fitted critics, as a model that can be differentiated."""
 
     moments: Moments
+    player: int
     policy: Array
-    greedy_part: Array
     critics: Record
 
     def local(self, actions: Array) -> Local:
-        z = self.moments.scaled(actions)
+        z = self.moments.scaled(self.player, actions)
         payoff_change, move_change = self._derivatives
 
         def polynomial(fit: Array, order: int) -> Array:
-            basis = powers(z, fit.shape[-1], order) * self.moments.stretch**order
+            basis = powers(z, fit.shape[-1], order) * self.moments.stretch[self.player]**order
             return np.einsum("bs...k,bsk->bs...", fit, basis)
 
         payoff = [polynomial(self.critics["payoff_fit"], order) for order in range(3)]
@@ -150,7 +149,7 @@ class _Fit:
         """Of the payoff fit [b, s, j, k] and the transition fit [b, s, j, t, k]."""
         critics = self.critics
         power_change, payoff_change, move_change = _split(
-            _SAMPLES * self.moments.derivative(self.policy, self.greedy_part), critics
+            _SAMPLES * self.moments.derivative(self.player, self.policy), critics
         )
         k = np.arange(critics["payoff_fit"].shape[-1])
         gram, gram_change = (
@@ -173,10 +172,10 @@ class _Fit:
         chances = self._softmax(basis @ fit.swapaxes(1, 2), reached[:, None])
 
         # The score also moves because the player's own policy is one of the nodes.
-        moved = powers(nodes[:, 0], terms, 1) * self.moments.stretch
+        moved = powers(nodes[:, 0], terms, 1) * self.moments.stretch[self.player]
         turned = _softmax_change(chances[:, 0], np.einsum("btk,bk->bt", fit, moved))
         score = sums_change[:, :, live]
-        score[:, self.moments.player] -= weights[0] * (
+        score[:, self.player] -= weights[0] * (
             turned[..., None] * basis[:, :1] + chances[:, 0, :, None] * moved[:, None]
         )
 

@@ -127,6 +127,8 @@ def _match(facts: Facts, length: str) -> Iterator[str]:
         ends += [f"{counts[0]:,} at none"] * bool(counts[0])
         first = ends[0].replace(" at ", " ended at ", 1)
         yield f"Of {length}, {listing([first, *ends[1:]])} (to within {within} in every action)."
+    if np.isfinite(gaps := match["distance"].values).any():
+        yield f"The median run ended {figure(np.nanmedian(gaps), 2)} from its nearest rest point."
     if "unstable" in kinds:
         yield "A run can linger near an unstable point, or pass it, but not settle there."
     heading = match["heading"].values

@@ -75,10 +75,12 @@ class Facts:
     @cached_property
     def _decimals(self) -> int:
         narrowest = float((self.game["upper"] - self.game["lower"]).min())
-        return max(0, 3 - math.floor(math.log10(narrowest)))
+        largest = np.nanmax(np.abs(self.game["policy"].values), initial=0.0)
+        scale = min(narrowest, largest) if largest > 1e-6 * narrowest else narrowest
+        return max(0, 3 - math.floor(math.log10(scale)))
 
     def action(self, value: float) -> str:
-        """An action, to about a thousandth of its interval or better."""
+        """An action, to four digits of its interval or of the policies, whichever is finer."""
         return f"{value:z.{self._decimals}f}"
 
     def coordinate(self, player: str, state: str) -> str:
@@ -116,5 +118,5 @@ def count(number: int, noun: str) -> str:
 
 
 def figure(value: float, digits: int = 4) -> str:
-    """A number for a table; rounding error shows as 0, and a missing value as a dash."""
-    return f"{np.round(value, 9):z.{digits}g}" if np.isfinite(value) else "-"
+    """A number to so many significant digits, or a dash for a missing one."""
+    return f"{float(f'{value:.{digits}g}'):z,.10g}" if np.isfinite(value) else "-"

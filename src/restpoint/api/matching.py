@@ -6,12 +6,11 @@ import xarray as xr
 from restpoint.core.arrays import Array, Indexes
 from restpoint.dynamics.field import distance, flow
 from restpoint.dynamics.rest_points import RestPoints
-from restpoint.dynamics.stability import Stability
 from restpoint.equilibrium.field import ResponseField
 
 _WIDEST_TOLERANCE = 1 / 60  # of each player's action interval
 _Z = 1.959963984540054  # the normal quantile of a 95% interval
-_ONWARD_STEPS = np.full(200, 0.25)
+_ONWARD_STEPS = np.full(150, 0.3)
 _MOST_FOLLOWED = 1000
 
 
@@ -22,12 +21,14 @@ def wilson_interval(count: Array, total: int) -> tuple[Array, Array]:
     return np.where(count == 0, 0.0, centre - half), np.where(count == total, 1.0, centre + half)
 
 
-def _tolerance(found: RestPoints[ResponseField]) -> float:
-    """The default, which is never so wide as to confuse a stable rest point with another."""
+def _tolerances(found: RestPoints[ResponseField], given: float | None) -> Array:
+    """[rest point, player]. By default they are too narrow to overlap."""
+    width = found.field.model.width
+    if given:
+        return np.full((len(found.sets), len(width)), given)
     gaps = distance(found.field, found.points[:, None], found.points)
     np.fill_diagonal(gaps, np.inf)
-    stable = [verdict == Stability.STABLE for verdict in found.stability]
-    return min(_WIDEST_TOLERANCE, gaps[stable].min(initial=np.inf) / 2)
+    return (gaps / 2).min(axis=1, initial=_WIDEST_TOLERANCE)[:, None] * width
 
 
 def match(
@@ -38,7 +39,7 @@ def match(
     Rest points are numbered from 1, and 0 stands for none. A run that broke off is at none.
     """
     model = found.field.model
-    allowed = np.full_like(model.width, tolerance) if tolerance else model.width * _tolerance(found)
+    allowed = _tolerances(found, tolerance)
     final = runs["policy"].values.reshape(runs.sizes["run"], -1)
     at, heading = np.zeros((2, len(final)), dtype=int)
     gap = np.full(len(final), np.nan)
@@ -46,7 +47,7 @@ def match(
     def locate(points: Array) -> tuple[Indexes, Array]:
         nearest, members = found.nearest(points)
         gaps = np.abs(points - members)
-        within = (gaps <= allowed.repeat(len(model.states))).all(axis=1)
+        within = (gaps <= allowed[nearest].repeat(len(model.states), axis=1)).all(axis=1)
         return np.where(within, nearest + 1, 0), gaps.max(axis=1)
 
     if found.sets:
@@ -67,7 +68,7 @@ def match(
             "share": ("outcome", count / len(final)),
             "share_low": ("outcome", low),
             "share_high": ("outcome", high),
-            "tolerance": ("player", allowed),
+            "tolerance": (("outcome", "player"), np.vstack([model.width * np.nan, allowed])),
         },
         coords={"run": runs["run"], "outcome": np.arange(len(count)), "player": [*model.players]},
     )

@@ -1,4 +1,4 @@
-"""The data of a phase portrait: paths of the ODE, seen in the plane that best parts its rest points."""
+"""The data of a phase portrait: paths of the ODE, in the plane that best parts its rest points."""
 
 from itertools import combinations
 
@@ -10,7 +10,7 @@ from restpoint.dynamics.field import confine, flow, width
 from restpoint.dynamics.rest_points import RestPoints
 from restpoint.equilibrium.field import ResponseField
 
-_STEPS = np.geomspace(0.04, 0.3, 40)
+_STEPS = np.geomspace(0.05, 0.2, 40)
 _PER_SIDE = 5
 
 
@@ -19,7 +19,7 @@ def portrait(found: RestPoints[ResponseField], rates: Array) -> xr.Dataset:
     field, model = found.field.versions()[0], found.field.model
     plane = _plane(found)
     players, states = np.unravel_index(plane, model.shape)
-    anchors = found.points if found.sets else (field.lower + field.upper)[None] / 2
+    anchors = np.vstack([rest.members for rest in found.sets] or [field.lower, field.upper])
     margin = np.maximum(0.4 * np.ptp(anchors, axis=0), 0.05 * width(field))
     close = confine(field, np.array([anchors.min(axis=0) - margin, anchors.max(axis=0) + margin]))
     windows = np.array([[field.lower, field.upper], close])

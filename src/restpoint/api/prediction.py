@@ -1,6 +1,6 @@
 """The datasets of `predict`: equilibria, the learners' rest points, and the assumptions."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -8,11 +8,11 @@ import xarray as xr
 
 from restpoint.api.describe import POLICY, Appraiser
 from restpoint.api.portrait import portrait
+from restpoint.api.progress import progress_bar
 from restpoint.core.arrays import Array
 from restpoint.dynamics.field import distance
 from restpoint.dynamics.rest_points import RestPoints
 from restpoint.dynamics.search import Search
-from restpoint.dynamics.stability import Timescales
 from restpoint.equilibrium.field import ResponseField
 from restpoint.learners.assumptions import Checklist
 from restpoint.learners.limit import limiting_field, timescales, why_no_field
@@ -28,8 +28,7 @@ class Predictor:
 
     @cached_property
     def equilibria(self) -> RestPoints[ResponseField]:
-        field = self.appraiser.field
-        return RestPoints(field, field.search(), Timescales.single(len(field.lower)))
+        return self.appraiser.field.rest_points()
 
     @cached_property
     def rest_points(self) -> RestPoints[ResponseField] | None:
@@ -38,15 +37,15 @@ class Predictor:
             return None
         scales = timescales(model, learners)
         if not any(learner.is_biased() for learner in learners):
-            return RestPoints(self.equilibria.field, self.equilibria.search, scales)
-        field = limiting_field(model, learners)
-        return RestPoints(field, field.search(), scales)
+            return replace(self.equilibria, timescales=scales)
+        return limiting_field(model, learners).rest_points(scales)
 
     def final_rates(self) -> Array:
         """[coordinate]: the players' steps in the last period, as shares of the largest."""
         steps = np.array([it.step.at(self.study.simulation.periods) for it in self.study.seats])
         return (steps / (steps.max() or 1.0)).repeat(len(self.appraiser.model.states))
 
+    @progress_bar("Searching for rest points")
     def datasets(self) -> dict[str, xr.Dataset]:
         model = self.appraiser.model
         checks = Checklist(model, self.study.seats, self.equilibria, self.rest_points).assumptions()
@@ -123,5 +122,7 @@ def _account(search: Search) -> str:
         sentences.append(f"The points' indexes sum to {search.index_sum}, not 1: some are missing.")
     if search.refinement > 1e-5:
         moved = f"{search.refinement:.1g} of the action interval"
-        sentences.append(f"Points moved by up to {moved} on the finest grid, and may be off by as much.")
+        sentences.append(
+            f"Points moved by up to {moved} on the finest grid, and may be off by as much."
+        )
     return " ".join([*sentences, "A search cannot prove that there are no others."])

@@ -1,18 +1,14 @@
 """The dataset of `simulate`."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-
 import numpy as np
 import xarray as xr
-from rich.console import Console
-from rich.progress import Progress as Bar
 
 from restpoint.api.describe import POLICY, Appraiser
+from restpoint.api.progress import progress_bar
 from restpoint.core.errors import InputError
 from restpoint.core.settings import inside
 from restpoint.engine.continuous import continuous_arena
-from restpoint.engine.driver import Progress, check_fits, play
+from restpoint.engine.driver import check_fits, play
 from restpoint.engine.kernel import Table
 from restpoint.engine.parts import Status
 from restpoint.study.study import Study
@@ -38,7 +34,7 @@ class Simulator:
 
     def runs(self, appraiser: Appraiser) -> xr.Dataset:
         settings = self._settings
-        with _progress_bar(f"Playing {settings.runs:,} runs") as progress:
+        with progress_bar(f"Playing {settings.runs:,} runs") as progress:
             played = play(
                 self._table, settings.runs, settings.periods, settings.seed, self._workers, progress
             )
@@ -53,12 +49,3 @@ class Simulator:
             path=(("run", "period", *POLICY), played.paths),
         )
         return dataset.assign_coords(period=played.times).assign_attrs(seconds=played.seconds)
-
-
-@contextmanager
-def _progress_bar(label: str) -> Iterator[Progress]:
-    console = Console(stderr=True)
-    shown = console.is_terminal and not console.is_jupyter
-    with Bar(console=console, transient=True, disable=not shown, redirect_stdout=False) as bar:
-        task = bar.add_task(label, total=None)
-        yield lambda done: bar.update(task, completed=done, total=1.0)

@@ -80,7 +80,8 @@ def evaluate(game: Game, policy: ArrayLike, points: int = 201) -> xr.Dataset:
 
     Q is given at `points` evenly spaced actions, which the variable `action` lists.
     """
-    model, appraiser = game.model, Appraiser(game.model)
+    model = type(game)(**game.given()).model
+    appraiser = Appraiser(model)
     given = np.asarray(policy, dtype=float)
     lower, upper = model.lower[:, None], model.upper[:, None]
     if given.shape != model.shape or not ((lower <= given) & (given <= upper)).all():

@@ -41,7 +41,7 @@ def compile_kernel(source: str, steps: Mapping[str, Step], *arguments: Any) -> S
             digest.update(part)
     name = f"kernel_{digest.hexdigest()[:24]}"
     if name not in _kernels:
-        # On a thread of its own, because Ctrl-C cannot break into LLVM and is lost in its callbacks.
+        # On its own thread, because Ctrl-C cannot break into LLVM and is lost in its callbacks.
         compiling = _compiler(os.getpid()).submit(_build, name, source, steps, arguments)
         while not compiling.done():
             wait([compiling], timeout=0.1)

@@ -31,6 +31,10 @@ class Settings(BaseModel):
         # A table of the settings that were given must still say what they are settings of.
         self.model_fields_set.update({"kind"} & fields.keys())
 
+    def given(self) -> dict[str, Any]:
+        """The settings that were given, as a study file's tables."""
+        return self.model_dump(exclude_unset=True, exclude_none=True)
+
     @classmethod
     def _explain(cls, error: ErrorDetails) -> InputError:
         field = _path(error["loc"])
@@ -84,7 +88,7 @@ OneOrByName = Annotated[
 ]
 
 
-def each(field: str, value: T | list[T], count: int, thing: str) -> list[T]:
+def each(field: str, value: Any, count: int, thing: str) -> list[Any]:
     """One value per `thing`, from a setting that gives one for all or a list."""
     if not isinstance(value, list):
         return [value] * count
@@ -93,9 +97,7 @@ def each(field: str, value: T | list[T], count: int, thing: str) -> list[T]:
     return value
 
 
-def by_name(
-    field: str, value: T | dict[str, T], names: Sequence[str], thing: str
-) -> list[tuple[str, T]]:
+def by_name(field: str, value: Any, names: Sequence[str], thing: str) -> list[tuple[str, Any]]:
     """The (field, value) for each name, from a setting that gives one for all or a table."""
     if not isinstance(value, dict):
         return [(field, value)] * len(names)

@@ -81,8 +81,13 @@ def distance(field: Field, first: Array, second: Array) -> Array:
 
 
 def flow(field: Field, starts: Array, steps: Array, rates: Array | float = 1.0) -> Array:
-    """[time, batch, coordinate]: Euler paths, which unlike adaptive ones can slide along a jump."""
+    """[time, batch, coordinate]: paths by Heun's method.
+
+    The steps are fixed because an adaptive method stalls where a path slides along a jump.
+    """
     path = [starts]
     for step in steps:
-        path.append(confine(field, path[-1] + step * rates * field.drift(path[-1])))
+        first = step * rates * field.drift(path[-1])
+        second = step * rates * field.drift(confine(field, path[-1] + first))
+        path.append(confine(field, path[-1] + (first + second) / 2))
     return np.array(path)

@@ -14,9 +14,11 @@ Relatives = Callable[[Array, np.random.Generator], Array]
 
 _QUIET_ROUNDS = 2
 _MAX_ROUNDS = 16
-_MAX_ROOTS = 2000
+_MAX_STARTS = 5000
+_LAST_FLOWS = 256
+_MAX_MEMBERS = 1000  # of continua
 _SAME_ROOT = 0.03  # a root that moves further when the field is refined was not found truly
-_FLOW_STEPS = 2 / np.arange(4, 28)
+_FLOW_STEPS = np.minimum(0.8, 5 / np.arange(1, 15))  # falling, so that flows can settle on a jump
 
 
 @dataclass(frozen=True)
@@ -25,6 +27,7 @@ class Search:
     starts: int
     settled: bool  # whether the last rounds found nothing new, and refining lost nothing
     refinement: float = 0.0  # how far roots moved on the most exact field, as a share of the box
+    version: int = 0  # the cheapest version of the field that has these very roots
 
     @property
     def index_sum(self) -> int | None:
@@ -54,15 +57,23 @@ def find_rest_points(fields: Sequence[Field], relatives: Relatives | None = None
             moved = float(distance(field, roots, polished)[found].max(initial=0.0))
             survived &= bool(found.all()) and moved < _SAME_ROOT
             roots = distinct(field, polished[found])
-        if survived:
+        if survived or not exhausted:
             break
-    return Search(group(fields[-1], roots), starts, exhausted and survived, moved)
+    version = next(k for k, field in enumerate(fields) if field is fields[-1] or _has(field, roots))
+    return Search(group(fields[version], roots), starts, exhausted and survived, moved, version)
+
+
+def _has(field: Field, roots: Array) -> bool:
+    if not len(roots):
+        return True
+    return bool(np.abs(field.equations(roots).residual / width(field)).max() < 1e-12)
 
 
 def _search(field: Field, relatives: Relatives | None) -> tuple[Array, int, bool]:
     random = np.random.default_rng(0)
     size = len(field.lower)
-    regular = singular = np.empty((0, size))
+    regular: Array = np.empty((0, size))
+    singular: Array = np.empty((0, size))
     tried = quiet = index_sum = 0
     for round_number in range(_MAX_ROUNDS):
         count = (32 + 8 * min(size, 16)) * (1 + round_number // 4)
@@ -73,14 +84,19 @@ def _search(field: Field, relatives: Relatives | None) -> tuple[Array, int, bool
         least, sign = regularity(field, new)
         isolated = least >= SINGULAR
         regular = np.concatenate([regular, new[isolated]])
-        singular = np.concatenate([singular, new[~isolated]])[:_MAX_ROOTS]
+        singular = np.concatenate([singular, new[~isolated]])[:_MAX_MEMBERS]
         index_sum += int(sign[isolated].sum())
         quiet = 0 if isolated.any() else quiet + 1
         # The more rest points a field has, the smaller the region that leads to the rarest.
         patience = _QUIET_ROUNDS + min(len(regular) // 8, 3)
         exhausted = quiet >= patience
-        if (exhausted and (index_sum == 1 or len(singular))) or len(regular) > _MAX_ROOTS:
+        if (exhausted and (index_sum == 1 or len(singular))) or tried > _MAX_STARTS:
             break
+    if not exhausted:
+        # Of too many to list, those that attract matter most, and flows find them.
+        ends = flow(field, scatter(field, random, _LAST_FLOWS), _FLOW_STEPS.repeat(2))[-1]
+        points, found = find_roots(field, ends)
+        regular, tried = np.concatenate([regular, points[found]]), tried + _LAST_FLOWS
     return distinct(field, np.concatenate([regular, singular])), tried, exhausted
 
 
@@ -95,7 +111,7 @@ def _starts(
     if relatives:
         starts.append(relatives(np.concatenate([anywhere[: count // 8], known]), random))
     if len(known):
-        draws = max(count // 2, 4 * len(known))
+        draws = np.clip(4 * len(known), count // 2, 2 * count)
         first, second = known[random.integers(len(known), size=(2, draws))]
         radius = 10 ** random.uniform(-2.5, -0.5, (draws, 1))
         starts.append(first + radius * random.normal(size=first.shape) * width(field))

@@ -79,7 +79,7 @@ def _jacobian(field: Field, point: Array) -> Array | Stability:
     if equations.set_valued[0]:
         return Stability.SET_VALUED
     scale = width(field)
-    directions = np.random.default_rng(0).uniform(-1, 1, (8, len(point)))
+    directions = np.random.default_rng(0).uniform(-1, 1, (4, len(point)))
     directions = np.concatenate([directions, -directions]) * scale
     moves = np.array([confine(field, point + radius * directions) - point for radius in _RADII])
     nearby = field.drift(point + moves.reshape(-1, len(point))).reshape(moves.shape)

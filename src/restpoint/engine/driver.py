@@ -20,6 +20,7 @@ Progress = Callable[[float], None]  # is told the share of the work that is done
 
 MAX_BYTES = 4 * 2**30  # for the runs in play, and again for their recorded paths
 _BATCH_BYTES = 32 * 2**20
+_BATCH_RUNS = 2048
 _BATCH_PERIODS = 4_000_000  # enough work to hide Python's share of a batch
 _BLOCK_SECONDS = 0.05
 _SNAPSHOTS = 64
@@ -66,7 +67,7 @@ def play(
     """The results depend on the seed alone: not on workers, batches or blocks."""
     check_fits(table, runs, periods)
     workers = min(workers or available_cores(), runs, MAX_BYTES // table.bytes_per_run)
-    size = min(math.ceil(runs / workers), _BATCH_BYTES // table.bytes_per_run)
+    size = min(math.ceil(runs / workers), _BATCH_BYTES // table.bytes_per_run, _BATCH_RUNS)
     if not any(program.hook for program in table.programs):
         size = min(size, _BATCH_PERIODS // periods)
     size = max(size, 1)

@@ -31,7 +31,7 @@ def uniform(owner: Record) -> float:
     bits = (bits ^ (bits >> np.uint64(30))) * _FIRST_MIX
     bits = (bits ^ (bits >> np.uint64(27))) * _SECOND_MIX
     bits = bits ^ (bits >> np.uint64(31))
-    return np.int64(bits >> np.uint64(11)) * 2.0**-53  # type: ignore[return-value]
+    return np.int64(bits >> np.uint64(11)) * 2.0**-53
 
 
 @inline

@@ -106,13 +106,15 @@ class BestResponder:
     def __init__(self, known: TrueModel, refinement: int) -> None:
         self._model, self._player = known.model, known.player
         self._blank = new_records(1, known.layout, known.values)
-        self._blank["grid"] = min(known.grid * refinement, FINEST_GRID)
+        self._grids = sorted({known.grid, min(known.grid * refinement, FINEST_GRID)})
         self._kernel = compile_for_each(known.step, self._blank)
 
     def __call__(self, policy: Array, pivot: Array) -> Response:
         plans = self._blank.repeat(len(policy))
         plans["profiles"], plans["pivot"] = policy.swapaxes(1, 2), pivot
-        self._kernel(plans)
+        for grid in self._grids:  # from the coarse grid's answer, the fine one needs few scans
+            plans["grid"] = grid
+            self._kernel(plans)
         return Response(plans, partial(self._local, policy))
 
     def _local(self, policy: Array, actions: Array) -> Local:

@@ -19,13 +19,16 @@ import numpy as np
 from restpoint.core.arrays import Array, Mask
 from restpoint.dynamics.field import Equations
 from restpoint.dynamics.newton import ROOT
-from restpoint.dynamics.search import Search, find_rest_points
+from restpoint.dynamics.rest_points import RestPoints
+from restpoint.dynamics.search import find_rest_points
+from restpoint.dynamics.stability import Timescales
 from restpoint.equilibrium.best_response import FINEST_GRID, BestResponder, TrueModel
 from restpoint.equilibrium.response import Responder, Response
 from restpoint.games.codegen import Expressions
 from restpoint.games.model import ContinuousModel
 
 _GAP_WEIGHT = 8.0  # a gap of an eighth of the stakes weighs as much as the whole interval
+_BATCH_POINTS = 256  # few enough that Ctrl-C is soon answered
 _BATCH_ENTRIES = 500_000  # of Jacobians, in one batch
 
 
@@ -63,9 +66,13 @@ class ResponseField:
         return response, response.best + bias
 
     def drift(self, points: Array) -> Array:
+        return self.targets(points) - points
+
+    def targets(self, points: Array) -> Array:
+        """Everyone's response plus bias, held within bounds."""
         players = range(len(self.aims))
         parts = [np.hstack([self.respond(i, x)[1] for i in players]) for x in self._batches(points)]
-        return np.clip(np.concatenate(parts), self.lower, self.upper) - points
+        return np.clip(np.concatenate(parts), self.lower, self.upper)
 
     def equations(self, points: Array) -> Equations:
         parts = []
@@ -73,10 +80,10 @@ class ResponseField:
             rows = [self._equations(player, policy) for player in range(len(self.aims))]
             parts.append([np.hstack(part) for part in zip(*rows, strict=True)])
         residual, jacobian, tied = (np.concatenate(part) for part in zip(*parts, strict=True))
-        return Equations(residual, jacobian.reshape(*residual.shape, -1), tied.any(axis=1))
+        return Equations(residual, jacobian.reshape(*residual.shape, -1), np.any(tied, axis=1))
 
     def _batches(self, points: Array) -> Iterator[Array]:
-        size = max(1, _BATCH_ENTRIES // points.shape[1] ** 2)
+        size = max(1, min(_BATCH_POINTS, _BATCH_ENTRIES // points.shape[1] ** 2))
         for first in range(0, len(points), size):
             yield points[first : first + size].reshape(-1, *self.model.shape)
 
@@ -108,8 +115,10 @@ class ResponseField:
             [self.model.evaluate((g,), policy[..., s], by) for s, g in enumerate(formulas)]
         )
 
-    def search(self) -> Search:
-        return find_rest_points(self.versions(), self._relatives)
+    def rest_points(self, timescales: Timescales | None = None) -> RestPoints["ResponseField"]:
+        search = find_rest_points(self.versions(), self._relatives)
+        timescales = timescales or Timescales.single(len(self.lower))
+        return RestPoints(self.versions()[search.version], search, timescales)
 
     def _relatives(self, points: Array, random: np.random.Generator) -> Array:
         """Policies with players or states shuffled, or all made like one of them."""

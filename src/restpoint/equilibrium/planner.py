@@ -18,6 +18,7 @@ from restpoint.core.linear import solve_in_place
 
 _MAX_IMPROVEMENTS = 50
 _MAX_POLISHES = 60
+_PRECISION = 1e-13  # of a best action, as a share of its interval
 
 
 def planner_layout(states: int) -> Layout:
@@ -118,10 +119,9 @@ def _polish(me: Record, worth: Step, state: int, start: float, cell: float) -> t
         else:
             low, high = (trial, high) if trial < action else (low, trial)
         trial = action - slope / curvature
-        if not (-math.inf < curvature < 0.0 and low <= trial <= high):
+        usable = low < trial < high or abs(trial - action) <= _PRECISION * span
+        if not (usable and -math.inf < curvature < 0.0):
             trial = (low + high) / 2
-        elif abs(trial - action) > 1e-13 * span and not low < trial < high:
-            trial = (low + high) / 2
-        if abs(trial - action) <= 1e-13 * span:
+        if abs(trial - action) <= _PRECISION * span:
             break
     return action, value

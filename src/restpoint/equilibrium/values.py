@@ -40,7 +40,8 @@ def mean_payoffs(model: ContinuousModel, policy: Array) -> Array:
 
 def best_responses(field: ResponseField, policy: Array) -> Array:
     """[batch, player, state]: each player's response to the others."""
-    return np.stack([field.respond(i, policy)[0].best for i in range(len(field.aims))], axis=1)
+    flat = policy.reshape(len(policy), len(field.lower))
+    return field.targets(flat).reshape(policy.shape) if len(policy) else policy
 
 
 def optimal_values(field: ResponseField, policy: Array) -> Array:
@@ -55,7 +56,9 @@ def exploitability(field: ResponseField, policy: Array) -> Array:
     """[batch]: the least epsilon for which each policy is an epsilon-equilibrium. Takes F_B."""
     worth = values(field.model, policy)
     gain = optimal_values(field, policy) - worth
-    rounding = 1e-14 * (np.abs(worth) + field.model.stakes[:, None]) / (1 - field.model.discount.max())
+    rounding = (
+        1e-14 * (np.abs(worth) + field.model.stakes[:, None]) / (1 - field.model.discount.max())
+    )
     return np.where(gain > rounding, gain, 0.0).max(axis=(1, 2))
 
 

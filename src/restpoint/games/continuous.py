@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from functools import cached_property
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 import sympy
@@ -45,6 +45,11 @@ class Game(Settings):
     def model(self) -> ContinuousModel:
         return self.build()
 
+    def __getstate__(self) -> dict[str, Any]:
+        """Pickle the settings alone; the model is built again from them."""
+        settings = {name: getattr(self, name) for name in type(self).model_fields}
+        return super().__getstate__() | {"__dict__": settings}
+
     @model_validator(mode="after")
     def _can_be_built(self) -> Self:
         _ = self.model
@@ -69,8 +74,8 @@ class ContinuousGame(Game):
     )
     payoff_noise: OneOrByName[OneOrEach[Formula]] = "0"
     discount: OneOrEach[Discount] | None = Field(None, description=DISCOUNT_HELP)
-    parameters: dict[str, Number] = {}
-    define: dict[str, Formula] = {}
+    parameters: dict[str, Number] = Field(default_factory=dict)
+    define: dict[str, Formula] = Field(default_factory=dict)
     states: list[str] | None = Field(None, min_length=1)
     transitions: list[list[Formula]] | None = Field(
         None, description="Give one row of probabilities per state: [from][to]."
@@ -80,6 +85,9 @@ class ContinuousGame(Game):
     punishment: Punishment = 1
 
     def build(self) -> ContinuousModel:
+        if self.punishment != 1 and self.monitoring != "trigger":
+            problem = 'applies only with monitoring = "trigger". Remove it, or set it to 1.'
+            raise InputError("punishment", problem, self.punishment)
         reader = _Reader(self._scope())
         states, transitions = self._moves(reader)
         players = len(self.actions)

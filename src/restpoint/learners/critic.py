@@ -43,7 +43,8 @@ def critic_layout(states: int, payoff_degree: int, transition_degree: int, nodes
         ("nodes", np.float64, (nodes,)),  # the distribution of z in the state being fitted
         ("weights", np.float64, (nodes,)),
         ("node_count", np.int64),
-        ("node_powers", np.float64, (2 * transition_degree + 1,)),
+        ("node_chances", np.float64, (states, nodes)),
+        ("totals", np.float64, (2 * transition_degree + 1,)),
         ("normal_equations", np.float64, (unknowns, unknowns + 1)),
     ]
 
@@ -109,39 +110,57 @@ def _improve_moves(me: Record, state: int) -> float:
     system, fit, reached = me.normal_equations, me.move_fit[state], me.reached[state]
     terms, others = me.move_fit.shape[2], me.reached_count[state] - 1
     size = others * terms
-    for row in range(size):
-        following, k = reached[1 + row // terms], row % terms
-        ridge = MOVE_RIDGE if k > 0 else 0.0
-        for column in range(size):
-            system[row, column] = ridge if column == row else 0.0
-        system[row, size] = me.move_sums[state, following, k] - ridge * fit[following, k]
     for node in range(me.node_count):
         _predict_moves(me, state, me.nodes[node])
-        power = me.weights[node]
-        for k in range(len(me.node_powers)):
-            me.node_powers[k] = power
-            power *= me.nodes[node]
-        for first in range(others):
-            chance = me.chances[reached[1 + first]]
+        for other in range(others):
+            me.node_chances[other, node] = me.chances[reached[1 + other]]
+    for first in range(others):
+        following = reached[1 + first]
+        _sum_powers(me, first, -1)
+        for k in range(terms):
+            penalty = MOVE_RIDGE * fit[following, k] if k > 0 else 0.0
+            system[first * terms + k, size] = (
+                me.move_sums[state, following, k] - me.totals[k] - penalty
+            )
+        for second in range(first + 1):
+            _sum_powers(me, first, second)
             for k in range(terms):
-                system[first * terms + k, size] -= chance * me.node_powers[k]
-            for second in range(others):
-                covariance = chance * ((first == second) - me.chances[reached[1 + second]])
-                for k in range(terms):
-                    for m in range(terms):
-                        system[first * terms + k, second * terms + m] += (
-                            covariance * me.node_powers[k + m]
-                        )
+                for m in range(terms):
+                    row, column = first * terms + k, second * terms + m
+                    ridge = MOVE_RIDGE if row == column and k > 0 else 0.0
+                    system[row, column] = system[column, row] = me.totals[k + m] + ridge
     solve_in_place(system, size)
-    change = 0.0
-    for row in range(size):
-        change += abs(system[row, size])
+
+    largest = next_largest = 0.0
+    for other in range(others):
+        reach = 0.0
+        for k in range(terms):
+            reach += abs(system[other * terms + k, size])
+        if not math.isfinite(reach):
+            return 0.0
+        largest, next_largest = max(largest, reach), max(next_largest, min(largest, reach))
+    change = largest + next_largest
     # Curvature changes by at most the factor exp(change), so this damping always gains likelihood.
     damping = math.log1p(change) / change if change > 0.0 else 0.0
-    if math.isfinite(change):
-        for row in range(size):
-            fit[reached[1 + row // terms], row % terms] += damping * system[row, size]
+    for row in range(size):
+        fit[reached[1 + row // terms], row % terms] += damping * system[row, size]
     return change
+
+
+def _sum_powers(me: Record, first: int, second: int) -> None:
+    """Set `me.totals[k]` to the data's sum of z^k times the chance of one next state.
+
+    Unless `second` is -1, times the covariance of two next states' indicators instead.
+    """
+    for k in range(len(me.totals)):
+        me.totals[k] = 0.0
+    for node in range(me.node_count):
+        term = me.weights[node] * me.node_chances[first, node]
+        if second >= 0:
+            term *= (first == second) - me.node_chances[second, node]
+        for k in range(len(me.totals)):
+            me.totals[k] += term
+            term *= me.nodes[node]
 
 
 @inline

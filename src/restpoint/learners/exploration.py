@@ -39,7 +39,7 @@ def product_size(chances: tuple[float, ...], side: int, fewest: int) -> list[int
 
 def exploration_rule(chances: tuple[float, ...], side: int, fewest: int, budget: int) -> Rule:
     """`side` nodes for a lone explorer, never under `fewest` a side, and about `budget` in all."""
-    epsilon, able = np.array(chances), np.flatnonzero(chances)
+    epsilon, able = np.array(chances), np.flatnonzero(chances).tolist()
     totals = np.cumsum(np.array(product_size(chances, side, fewest), dtype=float))
     sizes = max(2, int((totals <= budget).sum()))
     parts = [

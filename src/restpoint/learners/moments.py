@@ -8,11 +8,11 @@ payoff of i, then each next state.
 """
 
 from functools import cached_property, lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from restpoint.core.arrays import Array, Mask
+from restpoint.core.arrays import Array
 from restpoint.games.model import ContinuousModel
 from restpoint.learners.exploration import Rule, exploration_rule, product_size
 
@@ -71,7 +71,9 @@ class Moments:
         policy = np.frombuffer(policies).reshape(-1, *self.model.shape)
         nodes = self._varying[by]
         size = max(1, _BATCH_VALUES // max(1, len(nodes.weights)))
-        parts = [self._integrate(nodes, policy[b : b + size], by) for b in range(0, len(policy), size)]
+        parts = [
+            self._integrate(nodes, policy[b : b + size], by) for b in range(0, len(policy), size)
+        ]
         return np.concatenate(parts) + (0.0 if by else self._constant)
 
     @cached_property
@@ -84,10 +86,12 @@ class Moments:
     def _varying(self) -> dict[tuple[int, ...], _Nodes]:
         """The nodes that depend on any policy, and those that depend on each player's."""
         greedy = ~self.rule.explores
-        each = {(j,): self._nodes(column) for j, column in enumerate(greedy.T)}
+        each: dict[tuple[int, ...], _Nodes] = {
+            (j,): self._nodes(column) for j, column in enumerate(greedy.T)
+        }
         return {(): self._nodes(greedy.any(axis=1)), **each}
 
-    def _nodes(self, chosen: Mask) -> _Nodes:
+    def _nodes(self, chosen: Any) -> _Nodes:
         positions, explores, weights = self.rule.select(chosen)
         actions = self.model.lower + (positions + 1) / self.stretch
         columns = np.dstack([explores[..., None] * powers(positions, self.terms), ~explores])
@@ -136,7 +140,10 @@ def converged_moments(
         moments = on(sides[0], budget)
         while len(sides) > 1 and sum(product_size(exploration, sides[1], fewest)) <= budget:
             finer = on(sides[1], budget)
-            if max(error(moments, finer, i) for i in np.flatnonzero(exploration).tolist()) < allowed:
+            if (
+                max(error(moments, finer, i) for i in np.flatnonzero(exploration).tolist())
+                < allowed
+            ):
                 break
             moments, sides = finer, sides[1:]
         versions.append(moments)

@@ -68,6 +68,10 @@ class CriticResponder:
     def __init__(self, moments: Moments, player: int, blank: Record) -> None:
         self._moments, self._player, self._blank = moments, player, blank
         self._kernel = compile_for_each(_fit_and_plan, blank)
+        # Every fit starts from that at the middle of the box, so none depends on an earlier call.
+        model = moments.model
+        middle = np.broadcast_to((model.lower + model.width / 2)[:, None], (1, *model.shape))
+        blank["move_fit"] = self(middle, middle[:, player]).plans["move_fit"]
 
     def __call__(self, policy: Array, pivot: Array) -> Response:
         critics = self._blank.repeat(len(policy))
@@ -114,7 +118,7 @@ class _Fit:
         payoff_change, move_change = self._derivatives
 
         def polynomial(fit: Array, order: int) -> Array:
-            basis = powers(z, fit.shape[-1], order) * self.moments.stretch[self.player]**order
+            basis = powers(z, fit.shape[-1], order) * self.moments.stretch[self.player] ** order
             return np.einsum("bs...k,bsk->bs...", fit, basis)
 
         payoff = [polynomial(self.critics["payoff_fit"], order) for order in range(3)]

@@ -36,14 +36,20 @@ def _prediction(facts: Facts) -> Iterator[str]:
         yield "The search found no rest point of these learners' ODE."
     elif stable:
         found = f"{len(stable):,} of the {len(points):,} rest points found"
-        yield f"These learners can settle at {found if points[1:] else 'the only rest point found'}."
+        yield f"These learners can settle at {found if points[1:] else 'the one rest point found'}."
     else:
         yield f"The search found {count(len(points), 'rest point')}, and no stable one."
     others = [point for point in points if point["stability"] not in ("stable", "unstable")]
-    described = (stable + others)[:_MOST_DESCRIBED]
+    if len(stable) > _MOST_DESCRIBED:
+        described = []
+        if "profit_gain" in stable[0]:
+            gains = [point["profit_gain"].item() for point in stable]
+            yield f"Their profit gains run from {min(gains):z.0%} to {max(gains):z.0%}."
+    else:
+        described = (stable + others)[:_MOST_DESCRIBED]
     for point in described:
         yield _outcome(facts, point)
-    if any("profit_gain" in point and not _is_static_nash(point) for point in described):
+    if any("profit_gain" in point and not _is_static_nash(point) for point in stable + described):
         yield "Profit gain is 0% at the static Nash equilibrium and 100% at the joint optimum."
     for verdict, meaning in _VERDICTS.items():
         if alike := [point for point in points if point["stability"] == verdict]:
@@ -55,7 +61,7 @@ def _prediction(facts: Facts) -> Iterator[str]:
         epsilon = figure(max(point["exploitability"].item() for point in stable), 2)
         yield (
             f"The learners are biased: where they settle is up to {facts.action(max(biases))} "
-            f"from the nearest equilibrium, and a best response would gain up to {epsilon} in value."
+            f"from the nearest equilibrium, and a best response would gain up to {epsilon}."
         )
 
 
@@ -105,7 +111,7 @@ def _runs(facts: Facts) -> Iterator[str]:
         yield f"Of {length}, {(runs['status'].values == 'completed').sum():,} completed."
     for status, number in Counter(runs["status"].values.tolist()).items():
         if status != "completed":
-            yield f'{count(number, "run")} stopped with the status "{status}"; means leave them out.'
+            yield f'{count(number, "run")} stopped early, as "{status}"; means leave them out.'
     if "profit_gain" in runs and np.isfinite(facts.summary.at["profit_gain", "mean"]):
         mean, error = facts.summary.loc["profit_gain"]
         spread = f" (standard error {error:.1%})" if np.isfinite(error) else ""
@@ -115,11 +121,11 @@ def _runs(facts: Facts) -> Iterator[str]:
 def _match(facts: Facts, length: str) -> Iterator[str]:
     match, stability = facts["match"], facts["rest_points"]["stability"].values
     counts = match["count"].values
-    within = " or ".join(dict.fromkeys(figure(size, 3) for size in match["tolerance"].values))
-    kinds = [kind for kind in ("stable", *_VERDICTS) if counts[1:][stability == kind].sum()]
+    used = match["tolerance"].values[1:][counts[1:] > 0 if counts[1:].any() else ...]
+    within = " to ".join(dict.fromkeys(figure(size, 3) for size in (used.min(), used.max())))
+    at = {kind: counts[1:][stability == kind].sum() for kind in ("stable", *_VERDICTS)}
     ends = [
-        f"{counts[1:][stability == kind].sum():,} at {'an' if kind == 'unstable' else 'a'} {kind} rest point"
-        for kind in kinds
+        f"{n:,} at {'an' if k == 'unstable' else 'a'} {k} rest point" for k, n in at.items() if n
     ]
     if not ends:
         yield f"Of {length}, none ended within {within} of a rest point."
@@ -129,8 +135,8 @@ def _match(facts: Facts, length: str) -> Iterator[str]:
         yield f"Of {length}, {listing([first, *ends[1:]])} (to within {within} in every action)."
     if np.isfinite(gaps := match["distance"].values).any():
         yield f"The median run ended {figure(np.nanmedian(gaps), 2)} from its nearest rest point."
-    if "unstable" in kinds:
-        yield "A run can linger near an unstable point, or pass it, but not settle there."
+    if at["unstable"]:
+        yield "A run can linger near an unstable point, but noise drives it away in the end."
     heading = match["heading"].values
     if arriving := (stability[heading[heading > 0] - 1] == "stable").sum():
         yield (

@@ -44,8 +44,7 @@ def as_json(facts: Facts) -> dict[str, Any]:
         found["seconds"] = float(runs.attrs["seconds"])
     if "match" in facts:
         shares = facts["match"].drop_dims("run").rename(outcome="rest_point")
-        found["match"] = _rows(shares, "rest_point", "count", "share", "share_low", "share_high")
-        found["tolerance"] = _plain(shares["tolerance"].values)
+        found["match"] = _rows(shares, "rest_point", *map(str, shares.data_vars))
     return found
 
 

@@ -13,6 +13,8 @@ import xarray as xr
 
 from restpoint.core.arrays import Array
 
+_MOST_FEATURED = 16
+
 
 @dataclass(frozen=True)
 class Facts:
@@ -47,11 +49,32 @@ class Facts:
 
     def points(self, name: str = "rest_points") -> list[xr.Dataset]:
         """Each rest point or equilibrium, on its own."""
-        return (
-            [self[name].isel(point=k) for k in range(self[name].sizes["point"])]
-            if name in self
-            else []
-        )
+        return self._points.get(name, [])
+
+    @cached_property
+    def _points(self) -> dict[str, list[xr.Dataset]]:
+        return {
+            name: [dataset.isel(point=k) for k in range(dataset.sizes["point"])]
+            for name, dataset in self.datasets.items()
+            if "point" in dataset.sizes
+        }
+
+    def featured(self, name: str = "rest_points") -> list[xr.Dataset]:
+        """The points to show. Of too many: the static Nash, the most visited, then the stable."""
+        points = self.points(name)
+        if len(points) <= _MOST_FEATURED:
+            return points
+        rank = 1.0 * (self[name]["stability"].values == "stable")
+        if "match" in self and name == "rest_points":
+            rank += self["match"]["count"].values[1:]
+        if "static_nash" in self[name]:
+            rank[self[name]["static_nash"].values] = np.inf
+        return [points[k] for k in np.sort(np.argsort(-rank, kind="stable")[:_MOST_FEATURED])]
+
+    def outcomes(self) -> dict[int, str]:
+        """A name for each featured rest point, by number, and then for none."""
+        names = {p["point"].item(): p["stability"].item() for p in self.featured()}
+        return {number: f"{number} ({name})" for number, name in names.items()} | {0: "none"}
 
     def members(self, point: xr.Dataset) -> Array:
         """[member, player, state]: the known members of a rest point's set."""

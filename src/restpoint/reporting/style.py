@@ -5,7 +5,10 @@ from contextlib import contextmanager
 from typing import Any
 
 import matplotlib
+import numpy as np
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from numpy.typing import NDArray
 
 from restpoint.reporting.facts import Facts
 
@@ -44,10 +47,26 @@ def marker(stability: str) -> dict[str, Any]:
     return {"marker": shape, "mfc": face, "mec": INK, "mew": 1.3, "ms": 7, "ls": "none"}
 
 
-def outcome_colours(facts: Facts) -> list[str]:
-    """A colour for each outcome of the match, from 0. The commonest get the first colours."""
+def outcome_colours(facts: Facts) -> NDArray[np.str_]:
+    """[outcome]: the commonest rest points get the palette; the rest, and none, are greys."""
+    ranks = (-facts["match"]["count"].values[1:]).argsort(kind="stable").argsort()
+    return np.array([_NO_OUTCOME, *np.array([*_PALETTE, INK])[np.minimum(ranks, len(_PALETTE))]])
+
+
+def run_colours(facts: Facts) -> list[str]:
     if "match" not in facts:
-        return [_PALETTE[0]]
-    counts = facts["match"]["count"].values[1:]
-    ranks = (-counts).argsort(kind="stable").argsort()
-    return [_NO_OUTCOME, *(_PALETTE[rank % len(_PALETTE)] for rank in ranks)]
+        return [_PALETTE[0]] * facts["runs"].sizes["run"]
+    return outcome_colours(facts)[facts["match"]["rest_point"].values].tolist()
+
+
+def run_keys(facts: Facts, **look: Any) -> list[Line2D]:
+    """Legend entries for the colours that runs have."""
+    if "match" not in facts:
+        return []
+    colours, counts = outcome_colours(facts), facts["match"]["count"].values
+    names = {colours[k]: f"runs at {k}" for k in range(1, len(counts)) if counts[k]}
+    if INK in names:
+        names[INK] = "runs at others"
+    if counts[0]:
+        names[_NO_OUTCOME] = "runs at none"
+    return [Line2D([], [], color=colour, label=name, **look) for colour, name in names.items()]

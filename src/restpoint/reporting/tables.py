@@ -9,6 +9,8 @@ import xarray as xr
 
 from restpoint.reporting.facts import Facts, count, figure
 
+_MARKS = {"continuum": "continuum", "on_bound": "on a bound", "static_nash": "static Nash"}
+
 
 class Table(NamedTuple):
     name: str
@@ -17,7 +19,9 @@ class Table(NamedTuple):
     note: str = ""
 
     def frame(self) -> pd.DataFrame:
-        return pd.DataFrame(self.rows).map(lambda cell: cell.replace("\n", "; "))
+        return pd.DataFrame(self.rows).map(
+            lambda cell: cell.replace("\n    ", " ").replace("\n(", " (").replace("\n", "; ")
+        )
 
 
 def tables(facts: Facts, brief: bool = True) -> list[Table]:
@@ -27,93 +31,94 @@ def tables(facts: Facts, brief: bool = True) -> list[Table]:
 
 def _tables(facts: Facts, brief: bool) -> Iterator[Table]:
     if "rest_points" in facts:
-        ours = facts["rest_points"].attrs
-        slow = " Eigenvalues are of the slowest timescale." if ours["timescales"] > 1 else ""
-        rows = [_point_row(facts, point) for point in facts.points()]
-        yield Table("rest_points", "Rest points of the learners' ODE", rows, ours["search"] + slow)
-        if ours["biased"] or "reason" in ours:
-            rows = [_point_row(facts, point) for point in facts.points("equilibria")]
-            title = "Equilibria: rest points of exact best responses"
-            note = facts["equilibria"].attrs["search"] * (not brief or "reason" in ours)
-            yield Table("equilibria", title, rows, note)
+        yield _points(facts, "rest_points", "Rest points of the learners' ODE")
+        if facts["rest_points"].attrs["biased"] or "reason" in facts["rest_points"].attrs:
+            yield _points(facts, "equilibria", "Equilibria: rest points of exact best responses")
     if "match" in facts:
-        yield Table("match", "Where the runs ended", _match_rows(facts), "Intervals are Wilson's.")
+        yield _match(facts)
     if "runs" in facts:
-        rows = [
-            {
-                "statistic": name.replace("_", " ", 1),
-                "mean": figure(mean),
-                "standard error": figure(error, 2),
-            }
-            for name, mean, error in facts.summary.itertuples()
-        ]
-        runs = count((facts["runs"]["status"].values == "completed").sum(), "completed run")
-        note = f"Long-run values of the final policies, without exploration, over {runs}."
-        yield Table("summary", "Simulated outcomes", rows, note)
+        yield _summary(facts)
     if "market" in facts and not brief:
-        rows = [
-            {
-                "benchmark": name,
-                "policy": _policy(facts, it),
-                "total payoff per period": figure(it["mean_payoff"].values.sum()),
-            }
-            for name in facts["market"]["benchmark"].values.tolist()
-            for it in [facts["market"].sel(benchmark=name)]
-        ]
-        yield Table(
-            "market", "Benchmarks for profit gain", rows, "Both lie within the action bounds."
-        )
+        yield _market(facts)
     if "assumptions" in facts:
-        checks = facts["assumptions"].to_dataframe()[["source", "holds", "detail"]]
-        rows = [
-            {
-                "assumption": f"{name}\n({source})",
-                **({} if brief else {"holds": "yes" if holds else "no"}),
-                "detail": detail,
-            }
-            for name, source, holds, detail in checks.itertuples()
-            if not (brief and holds)
-        ]
-        yield Table("assumptions", "Assumptions that fail" if brief else "Assumptions", rows)
+        yield _assumptions(facts, brief)
 
 
 def _policy(facts: Facts, point: xr.Dataset) -> str:
-    return "\n".join(f"{who}: {', '.join(what)}" for who, what in facts.policy_lines(point))
+    """A line per player, broken after every third state."""
+    lines = []
+    for who, what in facts.policy_lines(point):
+        triples = (", ".join(what[first : first + 3]) for first in range(0, len(what), 3))
+        lines.append(f"{who}: " + ",\n    ".join(triples))
+    return "\n".join(lines)
 
 
-def _point_row(facts: Facts, point: xr.Dataset) -> dict[str, str]:
-    real, imaginary = (point[f"eigenvalue_{part}"].values[0] for part in ("real", "imaginary"))
-    pair = f" \N{PLUS-MINUS SIGN} {abs(imaginary):.3g}i" if abs(imaginary) > 1e-6 else ""
-    marks = {"continuum": "continuum", "on_bound": "on a bound", "static_nash": "static Nash"}
-    notes = [text for name, text in marks.items() if name in point and point[name]]
-    row = {
-        "#": str(point["point"].item()),
-        "policy": _policy(facts, point),
-        "stability": "\n".join([point["stability"].item(), *(f"({note})" for note in notes)]),
-        "leading eigenvalue": figure(np.round(real, 6)) + pair,
-        "exploitability": figure(point["exploitability"].item(), 3),
-    }
-    if "profit_gain" in point:
-        row["profit gain"] = f"{point['profit_gain'].item():z.1%}"
-    return row
+def _points(facts: Facts, name: str, title: str) -> Table:
+    rows = []
+    for point in facts.featured(name):
+        real, imaginary = (point[f"eigenvalue_{part}"].values[0] for part in ("real", "imaginary"))
+        pair = f" \N{PLUS-MINUS SIGN} {abs(imaginary):.3g}i" if abs(imaginary) > 1e-6 else ""
+        marks = [f"({text})" for mark, text in _MARKS.items() if point.get(mark)]
+        row = {
+            "#": str(point["point"].item()),
+            "policy": _policy(facts, point),
+            "stability": "\n".join([point["stability"].item(), *marks]),
+            "leading eigenvalue": figure(np.round(real, 6)) + pair,
+            "exploitability": figure(point["exploitability"].item(), 3),
+        }
+        if "profit_gain" in point:
+            row["profit gain"] = f"{point['profit_gain'].item():z.1%}"
+        rows.append(row)
+    notes = [facts[name].attrs["search"]]
+    if len(rows) < (total := len(facts.points(name))):
+        notes.insert(0, f"These are {len(rows)} of {total:,}; the saved results hold them all.")
+    if facts[name].attrs.get("timescales", 1) > 1:
+        notes.append("Eigenvalues are of the slowest timescale.")
+    return Table(name, title, rows, " ".join(notes))
 
 
-def outcome_labels(facts: Facts) -> list[str]:
-    """The name of each outcome of the match, from 0."""
-    return ["none", *(f"{p['point'].item()} ({p['stability'].item()})" for p in facts.points())]
+def _match(facts: Facts) -> Table:
+    rows = []
+    for number, name in facts.outcomes().items():
+        it = facts["match"].sel(outcome=number)
+        interval = f"{it['share_low'].item():.1%} to {it['share_high'].item():.1%}"
+        row = {"rest point": name, "runs": f"{it['count'].item():,}"}
+        rows.append(row | {"share": f"{it['share'].item():.1%}", "95% interval": interval})
+    elsewhere = facts["match"]["count"].drop_sel(outcome=[*facts.outcomes()]).values.sum()
+    note = f"{count(elsewhere, 'more run')} ended at other rest points." if elsewhere else ""
+    return Table("match", "Where the runs ended", rows, note)
 
 
-def _match_rows(facts: Facts) -> list[dict[str, str]]:
-    shares = facts["match"][["count", "share", "share_low", "share_high"]].to_dataframe()
+def _summary(facts: Facts) -> Table:
     rows = [
         {
-            "rest point": label,
-            "runs": f"{runs:,}",
-            "share": f"{share:.1%}",
-            "95% interval": f"{low:.1%} to {high:.1%}",
+            "statistic": name.replace("_", " ", 1),
+            "mean": figure(mean),
+            "standard error": figure(error, 2),
         }
-        for label, (_, runs, share, low, high) in zip(
-            outcome_labels(facts), shares.itertuples(), strict=True
-        )
+        for name, mean, error in facts.summary.itertuples()
     ]
-    return rows[1:] + rows[:1]
+    runs = count((facts["runs"]["status"].values == "completed").sum(), "completed run")
+    note = f"Long-run values of the final policies, without exploration, over {runs}."
+    return Table("summary", "Simulated outcomes", rows, note)
+
+
+def _market(facts: Facts) -> Table:
+    rows = []
+    for name in facts["market"]["benchmark"].values.tolist():
+        it = facts["market"].sel(benchmark=name)
+        total = figure(it["mean_payoff"].values.sum())
+        rows.append({"benchmark": name, "policy": _policy(facts, it), "total payoff": total})
+    note = "Both are found within the action bounds. Payoffs are long-run means per period."
+    return Table("market", "Benchmarks for profit gain", rows, note)
+
+
+def _assumptions(facts: Facts, brief: bool) -> Table:
+    rows = []
+    for it in facts["assumptions"].to_dataframe().itertuples():
+        if not (brief and it.holds):
+            verdict = {} if brief else {"holds": "yes" if it.holds else "no"}
+            rows.append(
+                {"assumption": f"{it.Index}\n({it.source})", **verdict, "detail": it.detail}
+            )
+    return Table("assumptions", "Assumptions that fail" if brief else "Assumptions", rows)

@@ -21,12 +21,8 @@ def load_study(study: StudyLike, overrides: Mapping[str, Any] | None = None) -> 
 
     `overrides` maps dotted keys to values, as in `{"game.discount": 0.9}`.
     """
-    if isinstance(study, Study):
-        if not overrides:
-            return study
-        table = study.model_dump(exclude_unset=True, exclude_none=True)
-    else:
-        table = _read(_find(Path(study)))
+    # A study is built anew even without overrides, since its lists and tables can be edited.
+    table = study.given() if isinstance(study, Study) else _read(_find(Path(study)))
     return Study(**apply_overrides(table, overrides or {}))
 
 

@@ -36,7 +36,7 @@ def apply_overrides(study: Mapping[str, Any], overrides: Mapping[str, Any]) -> T
     for key in sorted(overrides, key=lambda key: (_rank(key), not key.endswith(".kind"))):
         value = overrides[key]
         if isinstance(value, Settings):
-            value = value.model_dump(exclude_unset=True)
+            value = value.given()
         _apply(changed, key.split("."), value)
     for key in overrides:
         _check_new_name_is_used(study, changed, key, overrides[key])
@@ -97,7 +97,7 @@ def _set_in_kind(
         # One part of a schedule changes; the others stay as they were, by default or as a number.
         field = choose_kind(table.get("kind"), kinds).model_fields.get(path[0])
         if field and isinstance(field.default, Settings):
-            schedule = table.get(path[0], field.default.model_dump(exclude_unset=True))
+            schedule = table.get(path[0], field.default.given())
             table[path[0]] = schedule if isinstance(schedule, dict) else {"scale": schedule}
     _set(table, path, value)
 

@@ -1,0 +1,62 @@
+"""The phase portrait: paths of the ODE, its rest points, and where the runs ended."""
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+
+from restpoint.core.arrays import Array
+from restpoint.reporting.facts import Facts
+from restpoint.reporting.style import FAINT, INK, marker, new_figure, run_colours, run_keys
+
+MOST_DOTS = 2000
+
+
+def portrait(facts: Facts, view: str) -> Figure:
+    data = facts["portrait"].sel(view=view)
+    players, states = data["axis_player"].values.tolist(), data["axis_state"].values.tolist()
+    plane = ..., [*map(facts.players.index, players)], [*map(facts.states.index, states)]
+    window = data["window"].values
+    extent = window[1] - window[0]
+    figure = new_figure(4.8, 5.0)
+    axes = figure.subplots()
+    _draw_flow(axes, data["path"].values.swapaxes(0, 1), extent)
+    if "runs" in facts:
+        final = facts["runs"]["policy"].values[:MOST_DOTS][plane]
+        colours = run_colours(facts)[:MOST_DOTS]
+        axes.scatter(final[:, 0], final[:, 1], s=14, c=colours, alpha=0.75, lw=0, zorder=3)
+
+    # Rest points that fall on one spot in this plane share a label.
+    labels: dict[int, list[str]] = {}
+    places = np.array([point["policy"].values[plane] for point in facts.featured()])
+    for point, place in zip(facts.featured(), places, strict=True):
+        if point["continuum"]:
+            axes.plot(*facts.members(point)[plane].T, ".", color=INK, ms=2, zorder=2)
+        axes.plot(*place, **marker(point["stability"].item()), zorder=4)
+        first = (np.abs(places - place) < 0.035 * extent).all(axis=1).argmax()
+        labels.setdefault(int(first), []).append(str(point["point"].item()))
+    for spot, numbers in labels.items():
+        axes.annotate(
+            ", ".join(numbers), places[spot], (7, 7), textcoords="offset points", zorder=5
+        )
+
+    xlim, ylim = (window + 0.03 * np.array([-extent, extent])).T
+    xlabel, ylabel = map(facts.coordinate, players, states)
+    axes.set(xlim=xlim, ylim=ylim, xlabel=xlabel, ylabel=ylabel)
+    kinds = dict.fromkeys(point["stability"].item() for point in facts.featured())
+    keys = [Line2D([], [], label=kind, **marker(kind)) for kind in kinds]
+    keys += run_keys(facts, marker="o", ms=4, ls="none")
+    figure.legend(handles=keys, loc="outside lower center", ncols=3)
+    return figure
+
+
+def _draw_flow(axes: Axes, paths: Array, extent: Array) -> None:
+    """`paths` is [line, step, axis]. Each gets an arrowhead a little way along it."""
+    axes.add_collection(LineCollection(list(paths), colors=FAINT, linewidths=0.8))
+    travelled = np.linalg.norm(np.diff(paths, axis=1) / extent, axis=2).cumsum(axis=1)
+    head = {"arrowstyle": "-|>", "color": FAINT, "lw": 0.8, "shrinkA": 0, "shrinkB": 0}
+    for path, lengths in zip(paths, travelled, strict=True):
+        if lengths[-1] > 0.02:
+            step = np.searchsorted(lengths, min(0.4 * lengths[-1], 0.25))
+            axes.annotate("", tuple(path[step + 1]), tuple(path[step]), arrowprops=head, zorder=1)

@@ -176,6 +176,12 @@ def test_studies_in_python_take_arrays_and_survive_pickling_and_editing():
     np.testing.assert_allclose(restpoint.predict(study).rest_points.policy, 3)
 
 
+def test_a_file_pasted_from_the_web_is_the_same_study(tmp_path):
+    path = tmp_path / "study.toml"
+    path.write_text(restpoint.examples("collusion").replace(" ", "\xa0"), encoding="utf-8")
+    assert load_study(path) == load_study("collusion")
+
+
 def test_a_file_saved_on_windows_is_the_same_study(tmp_path):
     path = tmp_path / "study.toml"
     path.write_bytes(
@@ -188,7 +194,7 @@ def test_a_file_saved_on_windows_is_the_same_study(tmp_path):
     ("content", "message"),
     [
         ('title = "é"'.encode("cp1252"), "Save it again as UTF-8"),
-        (b"[game]\ndiscount = 0,95", "line 2.*decimals with a point"),
+        (b"[game]\ndiscount = 0,95", "line 2.*decimals with a point.*reads: discount = 0,95"),
         (b"", "game: missing"),
         (b"#" * 1_000_001, "over 1 MB"),
     ],

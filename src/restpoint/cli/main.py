@@ -2,6 +2,7 @@
 
 import gc
 import hashlib
+import io
 import os
 import sys
 from pathlib import Path
@@ -111,6 +112,8 @@ def _show(results: Any, folder: Path | None, as_json: bool) -> None:
 
 def main() -> None:
     gc.set_threshold(200_000)  # imports and compilation make many objects and little garbage
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # for consoles that lack a character
     try:
         app(prog_name="restpoint")
     except InputError as error:

@@ -123,7 +123,9 @@ def _copy(step: Any, kernel: str, copies: dict[Step, Step]) -> Any:
         cells = tuple(map(CellType, closed))
         copy = FunctionType(step.__code__, known, step.__name__, step.__defaults__, cells)
         copy.__qualname__ = f"{step.__name__}_{len(copies)}"
-        copies[step] = register_jitable(no_cfunc_wrapper=True, **vars(step))(copy)
+        # Stated either way: left unset, it is inherited, and compile time triples.
+        forced = vars(step).get("forceinline", False)
+        copies[step] = register_jitable(forceinline=forced, no_cfunc_wrapper=True)(copy)
     return copies[step]
 
 

@@ -10,7 +10,7 @@ import sympy
 from restpoint.core.arrays import Array, Layout, Record
 from restpoint.core.compiler import Step, compile_for_each
 from restpoint.core.records import new_records
-from restpoint.equilibrium.planner import plan, planner_layout
+from restpoint.equilibrium.planner import planner, planner_layout
 from restpoint.equilibrium.response import Local, Response
 from restpoint.games.codegen import Expressions, differentiate, entry, on_scalars
 from restpoint.games.model import ContinuousModel
@@ -94,10 +94,7 @@ def _planning_step(payoffs: tuple[Expressions, ...], transitions: tuple[Expressi
             me.chances[following] = found[1 + following]
         return found[0]
 
-    def respond(me: Record) -> None:
-        plan(me, worth, forecast)
-
-    return respond
+    return planner(worth, forecast)
 
 
 class BestResponder:

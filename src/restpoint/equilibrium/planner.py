@@ -37,14 +37,19 @@ def planner_layout(states: int) -> Layout:
     ]
 
 
-def plan(me: Record, worth: Step, forecast: Step) -> None:
-    for _ in range(_MAX_IMPROVEMENTS):
-        _evaluate(me, forecast)
-        improved = False
-        for state in range(len(me.best)):
-            improved |= _improve(me, worth, state)
-        if not improved:
-            return
+def planner(worth: Step, forecast: Step) -> Step:
+    """The step `plan(me)`, which sets `me.best` to the optimal policy in this model."""
+
+    def plan(me: Record) -> None:
+        for _ in range(_MAX_IMPROVEMENTS):
+            _evaluate(me, forecast)
+            improved = False
+            for state in range(len(me.best)):
+                improved |= _improve(me, worth, state)
+            if not improved:
+                return
+
+    return plan
 
 
 def _evaluate(me: Record, forecast: Step) -> None:

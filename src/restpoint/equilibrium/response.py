@@ -31,7 +31,7 @@ class Local(NamedTuple):
 
 @dataclass(frozen=True)
 class Response:
-    plans: Record  # [b], after `planner.plan`
+    plans: Record  # [b], after the planner has run
     local: Callable[[Array], Local]
 
     @property

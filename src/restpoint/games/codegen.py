@@ -1,9 +1,10 @@
 """SymPy expressions to Python functions: on arrays for analysis, on scalars for compiled steps.
 
-Expressions name actions a[0], a[1], ... and parameters p[0], p[1], ..., so no name or text that a
+Expressions name actions a_0, a_1, ... and parameters p_0, p_1, ..., so no name or text that a
 user wrote reaches generated code.
 """
 
+import re
 from collections.abc import Callable, Mapping, Sequence
 from functools import lru_cache
 from typing import Any
@@ -19,7 +20,7 @@ Expressions = tuple[Expression, ...]
 
 def entry(sequence: str, index: int) -> Expression:
     """The symbol that generated code reads as `sequence[index]`."""
-    return sympy.Symbol(f"{sequence}[{index}]")
+    return sympy.Symbol(f"{sequence}_{index}")
 
 
 class _Printer(StrPrinter):  # type: ignore[misc]
@@ -42,8 +43,10 @@ def _statements(expressions: Expressions) -> tuple[list[str], list[str]]:
 
 
 def _define(arguments: str, body: Sequence[str], functions: Mapping[str, Any]) -> Step:
+    entries = sorted(set(re.findall(r"\b([apw])_(\d+)\b", " ".join(body))))
+    reads = [f"{sequence}_{index} = {sequence}[{index}]" for sequence, index in entries]
     namespace = dict(functions)
-    exec("\n    ".join([f"def formula({arguments}):", *body]), namespace)
+    exec("\n    ".join([f"def formula({arguments}):", *reads, *body]), namespace)
     return namespace["formula"]
 
 

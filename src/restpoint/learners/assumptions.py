@@ -78,7 +78,7 @@ class Checklist:
         return _judge(
             "irreducibility",
             "Definition 6",
-            f"At every profile tried, the share of time in each state is {least.min():.2g} or more.",
+            f"At every profile tried, each state's share of time is {least.min():.2g} or more.",
             [f"at some profiles, play all but never returns to {state}" for state in rare],
             "A learner that needs data may not learn its action there.",
         )

@@ -17,7 +17,7 @@ import numpy as np
 from restpoint.core.arrays import Array, Layout, Record
 from restpoint.core.compiler import inline
 from restpoint.core.linear import solve_in_place
-from restpoint.equilibrium.planner import plan, planner_layout
+from restpoint.equilibrium.planner import planner, planner_layout
 
 # Ridge penalties on all but the constant terms. They stand in for the paper's compact parameter
 # space, keep a fit to a handful of samples finite, and fade as the window grows.
@@ -60,10 +60,6 @@ def fit_state(me: Record, state: int) -> None:
         for _ in range(_MAX_NEWTON_STEPS):
             if not _improve_moves(me, state) > me.tolerance:
                 break
-
-
-def plan_with_critic(me: Record) -> None:
-    plan(me, _worth, _forecast)
 
 
 def _fit_payoff(me: Record, state: int) -> None:
@@ -219,3 +215,6 @@ def _worth(me: Record, state: int, action: float) -> tuple[float, float, float]:
         slope += surprise * tilt
         curvature += surprise * (bend + tilt * (tilt - 2 * mean_tilt))
     return value + onward, slope * stretch, curvature * stretch * stretch
+
+
+plan_with_critic = planner(_worth, _forecast)

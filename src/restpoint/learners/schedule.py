@@ -55,7 +55,7 @@ def _number_as_constant(value: Any) -> Any:
     if isinstance(value, Schedule | Mapping):
         return value
     if isinstance(value, bool) or not isinstance(value, int | float | np.number):
-        forms = "a number, { power = 0.8, offset = 100 } or { decay = 1e-5 }"
+        forms = "a number without quotes, { power = 0.8, offset = 100 } or { decay = 1e-5 }"
         raise InputError("", f"is not a schedule. Write {forms}.", value)
     if not 0 <= value < math.inf:
         raise InputError("", "is not a rate. Give a number from 0 to 1.", value)

@@ -1,5 +1,6 @@
 """Study files and the bundled examples."""
 
+import re
 import tomllib
 from collections.abc import Mapping
 from os import PathLike
@@ -45,7 +46,11 @@ def _read(path: Path) -> dict[str, Any]:
     except OSError as error:
         raise InputError(str(path), f"cannot be read: {error.strerror}.") from None
     try:
-        return tomllib.loads(text)
+        # Text copied from a web page is often spaced with these.
+        return tomllib.loads(text.replace("\N{NO-BREAK SPACE}", " "))
     except (ValueError, RecursionError) as error:
-        fix = 'Put text and formulas in "straight quotes", and write decimals with a point.'
-        raise InputError(str(path), f"is not valid TOML: {error}. {fix}") from None
+        place = re.search(r"at line (\d+)", str(error))
+        line = text.split("\n")[int(place[1]) - 1] if place else None
+        reads = f" That line reads: {line.strip()[:80]}" if line else ""
+        fix = 'Write key = value, with text in "straight quotes" and decimals with a point.'
+        raise InputError(str(path), f"is not valid TOML: {error}. {fix}{reads}") from None

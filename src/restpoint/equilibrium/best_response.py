@@ -66,9 +66,14 @@ class TrueModel:
 
 
 def planner_values(model: ContinuousModel, player: int, grid: int) -> dict[str, Any]:
-    lower, upper = model.lower[player], model.upper[player]
-    discount, middle = model.discount[player], (lower + upper) / 2
-    return {"lower": lower, "upper": upper, "discount": discount, "grid": grid, "best": middle}
+    return {
+        "lower": model.lower[player],
+        "upper": model.upper[player],
+        "discount": model.discount[player],
+        "grid": grid,
+        "least_gain": 1e-13,
+        "best": model.lower[player] + model.width[player] / 2,
+    }
 
 
 @lru_cache(maxsize=64)

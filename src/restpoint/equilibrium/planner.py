@@ -27,6 +27,10 @@ def planner_layout(states: int) -> Layout:
         ("upper", np.float64),
         ("discount", np.float64),
         ("grid", np.int64),  # cells in the search over the action interval
+        (
+            "least_gain",
+            np.float64,
+        ),  # as a share of the range of Q; a smaller one ends the iteration
         ("best", np.float64, (states,)),  # the result, and the next call's first guess
         ("onward", np.float64, (states,)),  # discount x value, less that of the first state
         ("pivot", np.float64, (states,)),
@@ -98,7 +102,7 @@ def _improve(me: Record, worth: Step, state: int) -> bool:
         other, gap = (me.upper, top - last) if best == me.lower else (me.lower, top - first)
     me.best[state], me.other[state] = best, other
     me.gap[state] = gap if abs(best - other) > 1e-3 * cell else math.inf
-    return top - before > 1e-13 * (top - least) + 1e-14 * abs(top)
+    return top - before > me.least_gain * (top - least) + 1e-14 * abs(top)
 
 
 def _grid_point(me: Record, point: int) -> float:

@@ -77,7 +77,9 @@ class ActorCriticQ(Learner):
                 **planner_values(model, player, critic_grid(*degrees)),
                 **self.model_dump(include={"exploration", "window_power", "window_scale"}),
                 "capacity": capacity,
-                "tolerance": 1e-3,
+                # Each refit starts from the last, and these errors are far below sampling error.
+                "tolerance": 1e-2,
+                "least_gain": 1e-5,
             },
             start=start_actor,
             act=_act,

@@ -61,7 +61,7 @@ class BestResponse(Learner):
             ],
             values=self.actor_values(model, player)
             | known.values
-            | {"stakes": model.stakes[player]},
+            | {"stakes": model.stakes[player], "least_gain": 1e-9},
             start=start_actor,
             act=_act,
             learn=_learn_step(known.step, self._bias(model, player)),

@@ -3,7 +3,8 @@
 Samples wait in a ring in the learner's history, so that they can leave the critic's running sums
 as they leave the window. The likelihood needs the distribution of the actions as well. It gets
 two equally weighted actions for each of `BINS` narrow bins, with that bin's exact mean and
-variance, so a refit costs the same for any window and differs from the exact fit by about 1e-5.
+variance, so a refit costs the same for any window. Log odds differ from the exact fit's by about
+1e-4, which is far below their sampling error.
 """
 
 import math

@@ -11,6 +11,7 @@ from restpoint import InputError, load_study
 from restpoint.study.overrides import parse_override
 
 BAD_SETTINGS = [
+    ({"game.parameters.q": 1}, "game.parameters.q = 1: no formula uses this name."),
     ({"game.discont": 0.9}, 'game.discont = 0.9: unknown key. Did you mean "discount"?'),
     ({"simulaton.runs": 3}, 'unknown key. Did you mean "simulation"?'),
     (
@@ -144,6 +145,12 @@ def test_overrides_reach_every_player_unless_one_is_named():
     assert {learner.step for learner in study.seats} == {restpoint.Schedule(power=0.9, offset=100)}
     falling = load_study("collusion", {"learner.exploration.decay": 1e-5}).learner.exploration
     assert falling == restpoint.Schedule(scale=0.2, decay=1e-5)
+
+
+def test_a_part_is_changed_after_its_whole_and_alone():
+    same = restpoint.ActorCriticQ(noise=0.2)
+    changes = {"learners.2.kind": "best-response", "learners": [same, same]}
+    assert load_study("collusion", changes).seats == [same, restpoint.BestResponse(noise=0.2)]
 
 
 def test_changing_a_kind_drops_what_no_longer_applies(caplog):

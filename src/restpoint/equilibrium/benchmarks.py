@@ -79,7 +79,7 @@ def _stage_optimum(model: ContinuousModel, payoffs: Expressions, nash: Array) ->
         profile = np.minimum(model.lower + unit * model.width, model.upper)
         slopes = np.array([model.evaluate(payoffs, profile, (j,)).sum() for j in players])
         slopes = np.clip(np.nan_to_num(slopes * model.width / scale), -1e6, 1e6)
-        return (level - model.evaluate(payoffs, profile).sum()) / scale, -slopes
+        return float(level - model.evaluate(payoffs, profile).sum()) / float(scale), -slopes
 
     probes = model.probes(4096)
     best = probes[np.argsort(-model.evaluate(payoffs, probes).sum(axis=1))[:8]]

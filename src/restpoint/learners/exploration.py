@@ -48,7 +48,7 @@ def exploration_rule(chances: tuple[float, ...], side: int, fewest: int, budget:
         for explorers in combinations(able, size)
     ]
     if sizes < len(totals):
-        remaining = 1 - sum(part.weights.sum() for part in parts)
+        remaining = 1 - float(sum(part.weights.sum() for part in parts))
         parts.append(_sample(epsilon, sizes, remaining, budget))
     rule = Rule(*map(np.concatenate, zip(*parts, strict=True)))
     return rule._replace(weights=rule.weights / rule.weights.sum()).select(rule.weights > 0)

@@ -1,6 +1,5 @@
 """Changes to a study by dotted key, as `--set` makes them."""
 
-import copy
 import logging
 import re
 import tomllib
@@ -12,6 +11,8 @@ from restpoint.core.settings import Settings, choose_kind, inside
 from restpoint.study.study import GAMES, LEARNERS, from_table
 
 Table = dict[str, Any]
+
+_FORMULAS = ("payoffs", "payoff_noise", "transitions", "signals", "define", "bias")
 
 _log = logging.getLogger("restpoint")
 
@@ -31,28 +32,35 @@ def parse_override(text: str) -> tuple[str, Any]:
 
 
 def apply_overrides(study: Mapping[str, Any], overrides: Mapping[str, Any]) -> Table:
-    """A changed copy. Kinds change first, so that only the original's settings are dropped."""
-    changed = copy.deepcopy(dict(study))
-    for key in sorted(overrides, key=lambda key: (_rank(key), not key.endswith(".kind"))):
-        value = overrides[key]
-        if isinstance(value, Settings):
-            value = value.given()
-        _apply(changed, key.split("."), value)
+    """A changed copy, which does not depend on the order of the overrides."""
+    changed = _copy(study)
+    for key in sorted(overrides, key=_turn):
+        _apply(changed, key.split("."), overrides[key])
     for key in overrides:
         _check_new_name_is_used(study, changed, key, overrides[key])
     return changed
 
 
-def _rank(key: str) -> int:
-    """The game fixes the number of players, and one player's setting beats everyone's."""
-    return {"learner": 1, "learners": 2}.get(key.partition(".")[0], 0)
+def _turn(key: str) -> tuple[int, int, bool]:
+    """The game, then all learners, then single ones; wholes before parts; kinds before settings."""
+    path = key.split(".")
+    return {"learner": 1, "learners": 2}.get(path[0], 0), len(path), path[-1] != "kind"
+
+
+def _copy(value: Any) -> Any:
+    """Plain tables and lists, of which no two are the same object."""
+    if isinstance(value, Settings):
+        return value.given()
+    if isinstance(value, Mapping):
+        return {key: _copy(part) for key, part in value.items()}
+    return [_copy(part) for part in value] if isinstance(value, list | tuple) else value
 
 
 def _apply(study: Table, path: list[str], value: Any) -> None:
     match path:
         case ["learner" | "learners" as name]:
             study.pop("learner" if name == "learners" else "learners", None)
-            study[name] = copy.deepcopy(value)
+            study[name] = _copy(value)
         case ["learner", *rest] if isinstance(study.get("learners"), list):
             for number in range(1, len(study["learners"]) + 1):
                 _apply(study, ["learners", str(number), *rest], value)
@@ -77,7 +85,7 @@ def _seat_separately(study: Table) -> None:
         with inside("game"):
             players = from_table(GAMES, study.get("game")).model.players
         learner = study.pop("learner")
-        study["learners"] = [copy.deepcopy(learner) for _ in players]
+        study["learners"] = [_copy(learner) for _ in players]
 
 
 def _set_in_kind(
@@ -105,7 +113,7 @@ def _set_in_kind(
 def _set(container: Any, path: list[str], value: Any) -> None:
     key = _key(container, path[0])
     if len(path) == 1:
-        container[key] = copy.deepcopy(value)
+        container[key] = _copy(value)
     else:
         with inside(path[0]):
             _set(_entry(container, key), path[1:], value)
@@ -131,6 +139,15 @@ def _check_new_name_is_used(before: Mapping[str, Any], after: Table, key: str, v
         case ["game", "parameters" | "define" as table, name]:
             game = before.get("game")
             known = game.get(table, {}) if isinstance(game, dict) else {}
-            uses = re.findall(rf"\b{re.escape(name)}\b(?!':)", repr({**after, "title": ""}))
-            if isinstance(known, dict) and name not in known and not uses:
+            if isinstance(known, dict) and name not in known and name not in _names_used(after):
                 raise InputError(key, f"no formula uses this name. {suggest(name, known)}", value)
+
+
+def _names_used(value: Any, in_formula: bool = False) -> set[str]:
+    if isinstance(value, dict):
+        parts = [_names_used(part, in_formula or key in _FORMULAS) for key, part in value.items()]
+    elif isinstance(value, list):
+        parts = [_names_used(part, in_formula) for part in value]
+    else:
+        return set(re.findall(r"\w+", str(value))) if in_formula else set()
+    return set().union(*parts)

@@ -43,9 +43,8 @@ class Results:
         name = name or known[0]
         if name not in known:
             raise InputError("name", f"is no table of these results. {suggest(name, known)}", name)
-        dataset = self.datasets[name].drop_dims(["period", "mode", "member"], errors="ignore")
-        if name == "runs" and "match" in self.datasets:
-            dataset = dataset.merge(self.datasets["match"][["rest_point", "distance"]])
+        whole = self.facts.matched_runs() if name == "runs" else self.datasets[name]
+        dataset = whole.drop_dims(["period", "mode", "member"], errors="ignore")
         order = [*dataset["policy"].dims]
         return dataset.drop_vars(["lower", "upper"]).to_dataframe(order).reset_index()
 

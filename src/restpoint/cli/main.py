@@ -43,7 +43,7 @@ def run(
     as_json: Json = False,
 ) -> None:
     """Predict, simulate, match the two, and write the report (under restpoint-results)."""
-    loaded = _load(study, changes)
+    loaded = restpoint.load_study(study, _overrides(changes))
     # Each variant of a study gets its own folder, so that no run overwrites another.
     variant = hashlib.sha256(loaded.model_dump_json().encode()).hexdigest()[:8]
     out = out or Path("restpoint-results", f"{Path(study).stem}-{variant}")
@@ -60,7 +60,7 @@ def predict(
     as_json: Json = False,
 ) -> None:
     """Find the rest points of the learners' limiting ODE, and say which can be learnt."""
-    _show(restpoint.predict(_load(study, changes), out=out), out, as_json)
+    _show(restpoint.predict(study, _overrides(changes), out=out), out, as_json)
 
 
 @app.command()
@@ -73,7 +73,9 @@ def simulate(
     as_json: Json = False,
 ) -> None:
     """Play many seeded runs."""
-    results = restpoint.simulate(_load(study, changes), out=out, workers=workers, device=device)
+    results = restpoint.simulate(
+        study, _overrides(changes), out=out, workers=workers, device=device
+    )
     _show(results, out, as_json)
 
 
@@ -98,10 +100,10 @@ def report(
     _show(restpoint.load_results(folder), folder, as_json)
 
 
-def _load(study: str, changes: list[str] | None) -> "restpoint.Study":
+def _overrides(changes: list[str] | None) -> dict[str, Any]:
     from restpoint.study.overrides import parse_override
 
-    return restpoint.load_study(study, dict(map(parse_override, changes or [])))
+    return dict(map(parse_override, changes or []))
 
 
 def _show(results: Any, folder: Path | None, as_json: bool) -> None:

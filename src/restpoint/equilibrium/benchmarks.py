@@ -59,7 +59,7 @@ def _stage_nash(myopic: ResponseField, state: int) -> Array | None:
     profiles = np.concatenate([found.members for found in search.sets])
     payoffs = model.evaluate(model.payoffs[state], profiles)
     # A rest point between two tied best responses is no equilibrium unless it ties with them.
-    policy = np.repeat(profiles[..., None], len(model.states), axis=-1)
+    policy = model.in_every_state(profiles)
     content = np.ones(len(profiles), dtype=bool)
     for player in range(len(model.players)):
         deviation = profiles.copy()

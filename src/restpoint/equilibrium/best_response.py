@@ -72,7 +72,7 @@ def planner_values(model: ContinuousModel, player: int, grid: int) -> dict[str, 
         "discount": model.discount[player],
         "grid": grid,
         "least_gain": 1e-13,
-        "best": model.lower[player] + model.width[player] / 2,
+        "best": model.middle[player],
     }
 
 

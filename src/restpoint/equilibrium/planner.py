@@ -27,10 +27,7 @@ def planner_layout(states: int) -> Layout:
         ("upper", np.float64),
         ("discount", np.float64),
         ("grid", np.int64),  # cells in the search over the action interval
-        (
-            "least_gain",
-            np.float64,
-        ),  # as a share of the range of Q; a smaller one ends the iteration
+        ("least_gain", np.float64),  # that is worth another round, as a share of the range of Q
         ("best", np.float64, (states,)),  # the result, and the next call's first guess
         ("onward", np.float64, (states,)),  # discount x value, less that of the first state
         ("pivot", np.float64, (states,)),

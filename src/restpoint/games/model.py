@@ -37,6 +37,10 @@ class ContinuousModel:
         return self.upper - self.lower
 
     @property
+    def middle(self) -> Array:
+        return self.lower + self.width / 2
+
+    @property
     def has_kinks(self) -> bool:
         """Whether a payoff or transition uses min, max or abs."""
         return any(e.has(larger) for row in self.payoffs + self.transitions for e in row)
@@ -53,6 +57,10 @@ class ContinuousModel:
     def outcome(self, player: int, state: int, actions: Array, by: tuple[int, ...] = ()) -> Array:
         """[..., 1 + next state]: a player's payoff, then the chance of each next state."""
         return self.evaluate((self.payoffs[state][player], *self.transitions[state]), actions, by)
+
+    def in_every_state(self, actions: Array) -> Array:
+        """The policies that play these profiles whatever the state."""
+        return np.repeat(actions[..., None], len(self.states), axis=-1)
 
     def stage_payoffs(self, policy: Array) -> Array:
         """[..., player, state]"""

@@ -48,8 +48,9 @@ class Checklist:
     rest_points: RestPoints[ResponseField] | None  # of the learners' own field, if they have one
 
     def assumptions(self) -> list[Assumption]:
-        found = [self._smooth(), self._irreducible(), *self._best_responses(), self._steps()]
-        found += [*self._critics(), self._noise()]
+        irreducible = self._irreducible()
+        found = [self._smooth(), irreducible, *self._best_responses(), self._steps()]
+        found += [*self._critics(irreducible.holds), self._noise()]
         if ours := self.rest_points:
             found += [self._reach(ours.field), _hyperbolic(ours)]
             if ours.field is not self.equilibria.field:
@@ -72,8 +73,8 @@ class Checklist:
 
     def _irreducible(self) -> Assumption:
         model = self.model
-        profiles = np.repeat(model.probes(64)[..., None], len(model.states), axis=-1)
-        least = long_run_shares(model.chain(profiles)).min(axis=(0, 1))
+        policies = model.in_every_state(model.probes(64))
+        least = long_run_shares(model.chain(policies)).min(axis=(0, 1))
         rare = [state for state, share in zip(model.states, least, strict=True) if share < _RARE]
         return _judge(
             "irreducibility",
@@ -137,7 +138,7 @@ class Checklist:
         fix = "Use a power above 0.5 and at most 1."
         return _judge("Robbins-Monro steps", "Definition 3 (7)", claim, faults, fix)
 
-    def _critics(self) -> Iterator[Assumption]:
+    def _critics(self, irreducible: bool) -> Iterator[Assumption]:
         critics = [(name, it) for name, it in self._seats() if isinstance(it, ActorCriticQ)]
         if not critics:
             return
@@ -157,7 +158,7 @@ class Checklist:
             "identified critic",
             "Assumptions 3 and 4",
             "Exploration lasts and covers the whole interval in every state.",
-            unexplored + ["some state may yield no data"] * (not self._irreducible().holds),
+            unexplored + ["some state may yield no data"] * (not irreducible),
             "The fit is then not unique.",
         )
 

@@ -39,7 +39,7 @@ class Moments:
         self.model, self.rule, self.terms = model, rule, terms
         self.stretch = 2 / model.width  # [i]: dz / d(action)
         # Payoffs are measured from here, so that adding a constant to them costs no digits.
-        self._level = model.evaluate(model.payoffs[0], model.lower + model.width / 2)
+        self._level = model.evaluate(model.payoffs[0], model.middle)
         # The players ask in turn about the same policies.
         self._recent = lru_cache(maxsize=1 + len(model.players))(self._from_bytes)
 
@@ -124,7 +124,7 @@ def converged_moments(
     model: ContinuousModel, exploration: tuple[float, ...], degree: int
 ) -> list[Moments]:
     """Three versions, each on the smallest rule that reaches its accuracy within its budget."""
-    probes = np.repeat(model.probes(6)[..., None], len(model.states), axis=-1)
+    probes = model.in_every_state(model.probes(6))
     fewest, terms = degree + 1, 2 * degree + 1
 
     def on(side: int, budget: int) -> Moments:

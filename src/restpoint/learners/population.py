@@ -69,8 +69,7 @@ class CriticResponder:
         self._moments, self._player, self._blank = moments, player, blank
         self._kernel = compile_for_each(_fit_and_plan, blank)
         # Every fit starts from that at the middle of the box, so none depends on an earlier call.
-        model = moments.model
-        middle = np.broadcast_to((model.lower + model.width / 2)[:, None], (1, *model.shape))
+        middle = moments.model.in_every_state(moments.model.middle[None])
         blank["move_fit"] = self(middle, middle[:, player]).plans["move_fit"]
 
     def __call__(self, policy: Array, pivot: Array) -> Response:

@@ -108,7 +108,7 @@ def _runs(facts: Facts) -> Iterator[str]:
     if "match" in facts and facts.points():
         yield from _match(facts, length)
     else:
-        yield f"Of {length}, {(runs['status'].values == 'completed').sum():,} completed."
+        yield f"Of {length}, {facts.completed.sum():,} completed."
     for status, number in Counter(runs["status"].values.tolist()).items():
         if status != "completed":
             yield f'{count(number, "run")} stopped early, as "{status}"; means leave them out.'

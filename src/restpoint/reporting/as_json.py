@@ -33,9 +33,7 @@ def as_json(facts: Facts) -> dict[str, Any]:
     if "market" in facts:
         found["benchmarks"] = _rows(facts["market"], "benchmark", "policy", "mean_payoff")
     if "runs" in facts:
-        runs = facts["runs"]
-        if "match" in facts:
-            runs = runs.merge(facts["match"][["rest_point", "distance"]])
+        runs = facts.matched_runs()
         found["runs"] = _rows(runs, "status", "periods", *_WORTH, "rest_point", "distance")
         found["summary"] = {
             name: {"mean": _plain(mean), "standard_error": _plain(error)}

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from restpoint.core.arrays import Array
+from restpoint.core.arrays import Array, Mask
 
 _MOST_FEATURED = 16
 
@@ -80,10 +80,19 @@ class Facts:
         """[member, player, state]: the known members of a rest point's set."""
         return point["member_policy"].values[point["member_of"].values == point["point"].item()]
 
+    @property
+    def completed(self) -> Mask:
+        """[run]"""
+        return self["runs"]["status"].values == "completed"
+
+    def matched_runs(self) -> xr.Dataset:
+        """The runs, with where each ended if they were matched."""
+        runs = self["runs"]
+        return runs.merge(self["match"][["rest_point", "distance"]]) if "match" in self else runs
+
     @cached_property
     def summary(self) -> pd.DataFrame:
-        runs = self["runs"].drop_dims("period")
-        runs = runs.isel(run=runs["status"].values == "completed")
+        runs = self["runs"].drop_dims("period").isel(run=self.completed)
         actions = (runs["policy"] * runs["stationary"]).sum("state")
         columns = {
             name: runs[name].values for name in ("profit_gain", "exploitability") if name in runs

@@ -98,7 +98,7 @@ def _summary(facts: Facts) -> Table:
         }
         for name, mean, error in facts.summary.itertuples()
     ]
-    runs = count((facts["runs"]["status"].values == "completed").sum(), "completed run")
+    runs = count(facts.completed.sum(), "completed run")
     note = f"Long-run values of the final policies, without exploration, over {runs}."
     return Table("summary", "Simulated outcomes", rows, note)
 

@@ -3,6 +3,7 @@
 import numpy as np
 
 import restpoint
+from restpoint.api.simulation import seat
 
 LAST_PRICE = {"game.transitions": [["1 - low", "low"], ["1 - low", "low"]]}
 KNOWING = {"learner.kind": "best-response"}
@@ -16,7 +17,29 @@ def static_game(*payoffs, bounds=(0, 1), **settings):
 
 def study(game, learner=None, **simulation):
     learner = learner or restpoint.BestResponse()
-    return restpoint.Study(game=game, learner=learner, simulation=simulation)
+    seats = {"learners" if isinstance(learner, list) else "learner": learner}
+    return restpoint.Study(game=game, simulation=simulation, **seats)
+
+
+def seated(study, periods, runs=1):
+    """The table, its kernel, and a batch of runs with their histories."""
+    table = seat(restpoint.load_study(study, {"simulation.periods": periods}))
+    return table, table.compile(), *table.new_batch(0, range(runs))
+
+
+def ragged_game():
+    """Three states with unequal action sets, unequal discounts, and a chance of ending."""
+    random = np.random.default_rng(0)
+    sizes = {"a": (3, 2), "b": (1, 4), "c": (2, 2)}
+    return restpoint.FiniteGame(
+        payoffs={state: random.random((2, *size)) for state, size in sizes.items()},
+        transitions={
+            state: random.dirichlet([1] * 3, size) * (0.8 if state == "b" else 1)
+            for state, size in sizes.items()
+        },
+        discount=[0.7, 0.5],
+        may_end=True,
+    )
 
 
 def linear_game(x_on_y, y_on_x, x_base=0.5, y_base=0.5):

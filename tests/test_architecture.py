@@ -25,7 +25,7 @@ def test_imports_point_down():
     source = Path(restpoint.__file__).parent
     assert {path.parent.name for path in source.glob("*/__init__.py")} == set(LAYERS)
     for position, package in enumerate(LAYERS):
-        for path in (source / package).glob("*.py"):
+        for path in (source / package).rglob("*.py"):
             used = set(re.findall(r"(?:from|import) restpoint\.(\w+)", path.read_text("utf-8")))
             assert used <= set(LAYERS[position:]), path
             assert not (package == "dynamics" and "games" in used), path

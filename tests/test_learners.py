@@ -3,12 +3,11 @@
 import numpy as np
 import oracle
 import pytest
-from helpers import KNOWING, linear_game
+from helpers import KNOWING, linear_game, seated
+from test_finite_learners import CONFORMANCE as FINITE_CONFORMANCE
 
 import restpoint
 from restpoint.dynamics.field import scatter
-from restpoint.engine.continuous import continuous_arena
-from restpoint.engine.kernel import Table
 from restpoint.learners.exploration import exploration_rule
 from restpoint.learners.limit import limiting_field
 from restpoint.learners.schedule import SCHEDULE, Schedule, rate
@@ -29,15 +28,8 @@ CONFORMANCE = {
 }
 
 
-def seated(study, periods, runs=1):
-    model = study.game.model
-    programs = [learner.program(model, i, periods) for i, learner in enumerate(study.seats)]
-    table = Table(continuous_arena(model), programs)
-    return table, table.compile(), *table.new_batch(0, range(runs))
-
-
 def test_every_learner_is_in_the_conformance_test():
-    assert set(LEARNERS) == {case.partition(",")[0] for case in CONFORMANCE}
+    assert set(LEARNERS) == {case.partition(",")[0] for case in [*CONFORMANCE, *FINITE_CONFORMANCE]}
 
 
 @pytest.mark.parametrize("case", CONFORMANCE)

@@ -15,8 +15,8 @@ BAD_SETTINGS = [
     ({"game.discont": 0.9}, 'game.discont = 0.9: unknown key. Did you mean "discount"?'),
     ({"simulaton.runs": 3}, 'unknown key. Did you mean "simulation"?'),
     (
-        {"learner.kind": "actor-critc"},
-        'learner.kind = "actor-critc": unknown kind. Did you mean "actor-critic-q"?',
+        {"learner.kind": "actor-critc-q"},
+        'learner.kind = "actor-critc-q": unknown kind. Did you mean "actor-critic-q"?',
     ),
     ({"learner.step.powr": 1}, 'learner.step.powr = 1: unknown key. Did you mean "power"?'),
     ({"game.parameters.nosie": 1}, 'no formula uses this name. Did you mean "noise"?'),

@@ -1,7 +1,9 @@
 """Policies as datasets: what each is worth, on named axes."""
 
+from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from functools import cached_property
+from typing import ClassVar, Generic, TypeVar
 
 import numpy as np
 import xarray as xr
@@ -10,30 +12,35 @@ from restpoint.core.arrays import Array
 from restpoint.equilibrium import values
 from restpoint.equilibrium.benchmarks import Benchmarks, static_benchmarks
 from restpoint.equilibrium.field import ResponseField, best_response_field
+from restpoint.equilibrium.finite import decisions
+from restpoint.games.finite.model import FiniteModel
+from restpoint.games.game import Model
 from restpoint.games.model import ContinuousModel
 
-POLICY = ("player", "state")
+BY_STATE = ("player", "state")
+M = TypeVar("M", bound=Model)
+
+_BATCH_ENTRIES = 20_000_000
 
 
 @dataclass(frozen=True)
-class Appraiser:
+class Appraiser(ABC, Generic[M]):
     """The parts of a game's analysis that several verbs need, each computed once."""
 
-    model: ContinuousModel
+    axes: ClassVar[tuple[str, ...]]  # of a policy
 
-    @cached_property
-    def field(self) -> ResponseField:
-        return best_response_field(self.model)
+    model: M
+
+    @abstractmethod
+    def blank(self) -> xr.Dataset:
+        """A dataset with the game's axes."""
+
+    @abstractmethod
+    def exploitability(self, policy: Array, rough: bool) -> Array: ...
 
     @cached_property
     def benchmarks(self) -> Benchmarks | None:
         return static_benchmarks(self.model)
-
-    def blank(self) -> xr.Dataset:
-        """A dataset with the game's axes and action bounds."""
-        model = self.model
-        bounds = {"lower": ("player", model.lower), "upper": ("player", model.upper)}
-        return xr.Dataset(coords={"player": [*model.players], "state": [*model.states], **bounds})
 
     def market(self) -> dict[str, xr.Dataset]:
         """The dataset `market`, if the game is one."""
@@ -42,10 +49,10 @@ class Appraiser:
         both = self.describe("benchmark", np.array([found.nash, found.joint]))
         return {"market": both.assign_coords(benchmark=["static Nash", "joint optimum"])}
 
-    def describe(self, axis: str, policy: Array, version: int = -1) -> xr.Dataset:
-        """Policies [axis, player, state], numbered from 1. `version` is of the field F_B."""
+    def describe(self, axis: str, policy: Array, rough: bool = False) -> xr.Dataset:
+        """Policies along `axis`, numbered from 1. `rough` suits the noisy policies of runs."""
         model = self.model
-        usable = np.isfinite(policy).all(axis=(1, 2))
+        usable = np.isfinite(policy).all(axis=tuple(range(1, policy.ndim)))
         found = policy[usable]
 
         def filled(part: Array, *axes: str) -> tuple[tuple[str, ...], Array]:
@@ -54,12 +61,48 @@ class Appraiser:
             return (axis, *axes), whole
 
         variables = {
-            "policy": ((axis, *POLICY), policy),
-            "value": filled(values.values(model, found), *POLICY),
+            "policy": ((axis, *self.axes), policy),
+            "value": filled(values.values(model, found), *BY_STATE),
             "stationary": filled(values.stationary_distribution(model, found), "state"),
             "mean_payoff": filled(values.mean_payoffs(model, found), "player"),
-            "exploitability": filled(values.exploitability(self.field.versions()[version], found)),
+            "exploitability": filled(self.exploitability(found, rough)),
         }
         if self.benchmarks:
             variables["profit_gain"] = filled(self.benchmarks.profit_gain(found))
         return self.blank().assign(variables).assign_coords({axis: np.arange(1, len(policy) + 1)})
+
+
+class ContinuousAppraiser(Appraiser[ContinuousModel]):
+    axes = BY_STATE
+
+    @cached_property
+    def field(self) -> ResponseField:
+        return best_response_field(self.model)
+
+    def blank(self) -> xr.Dataset:
+        model = self.model
+        bounds = {"lower": ("player", model.lower), "upper": ("player", model.upper)}
+        return xr.Dataset(coords={"player": [*model.players], "state": [*model.states], **bounds})
+
+    def exploitability(self, policy: Array, rough: bool) -> Array:
+        return values.exploitability(self.field.versions()[1 if rough else -1], policy)
+
+
+class FiniteAppraiser(Appraiser[FiniteModel]):
+    axes = (*BY_STATE, "action")
+
+    def blank(self) -> xr.Dataset:
+        """Actions count from 1. One that does not exist has an empty `action_name`."""
+        model, most = self.model, self.model.shape[-1]
+        names = [[[*own, *[""] * (most - len(own))] for own in row] for row in model.actions]
+        axes = {
+            "player": [*model.players],
+            "state": [*model.states],
+            "action": np.arange(1, most + 1),
+        }
+        return xr.Dataset(coords=axes | {"action_name": (self.axes, np.array(names))})
+
+    def exploitability(self, policy: Array, rough: bool) -> Array:
+        batches = 1 + policy.size * len(self.model.states) // _BATCH_ENTRIES
+        parts = np.array_split(policy, batches)
+        return np.concatenate([decisions.exploitability(self.model, part) for part in parts])

@@ -9,16 +9,18 @@ import pandas as pd
 import xarray as xr
 
 from restpoint.core.errors import InputError, suggest
+from restpoint.core.files import replacing
 from restpoint.reporting.answer import answer
 from restpoint.reporting.as_json import as_json
 from restpoint.reporting.facts import Facts
+from restpoint.reporting.finite.facts import FiniteFacts
 from restpoint.reporting.tables import tables
 from restpoint.study import storage
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-_PREDICTION = {"rest_points", "equilibria", "assumptions"}
+_PREDICTION = {"rest_points", "assumptions"}
 
 
 class Results:
@@ -26,7 +28,8 @@ class Results:
 
     def __init__(self, datasets: Mapping[str, xr.Dataset]) -> None:
         self.datasets = dict(datasets)
-        self.facts = Facts(self.datasets)
+        finite = any("action_name" in dataset.coords for dataset in self.datasets.values())
+        self.facts = (FiniteFacts if finite else Facts)(self.datasets)
 
     @property
     def answer(self) -> str:
@@ -38,7 +41,7 @@ class Results:
         return as_json(self.facts)
 
     def table(self, name: str | None = None) -> pd.DataFrame:
-        """A tidy table of `runs`, `rest_points` or `equilibria`: a row per player and state."""
+        """A tidy table of `runs`, `rest_points` or `equilibria`: a row per entry of a policy."""
         known = [key for key in ("runs", "rest_points", "equilibria") if key in self.datasets]
         name = name or known[0]
         if name not in known:
@@ -46,10 +49,15 @@ class Results:
         whole = self.facts.matched_runs() if name == "runs" else self.datasets[name]
         dataset = whole.drop_dims(["period", "mode", "member"], errors="ignore")
         order = [*dataset["policy"].dims]
-        return dataset.drop_vars(["lower", "upper"]).to_dataframe(order).reset_index()
+        frame = dataset.drop_vars(["lower", "upper"], errors="ignore").to_dataframe(order)
+        return (
+            frame[frame["action_name"] != ""] if "action_name" in frame else frame
+        ).reset_index()
 
     def plot(self, name: str | None = None) -> "Figure":
-        """One figure of the report: `portrait`, `close-up`, `shares`, `paths` or `eigenvalues`."""
+        """One figure of the report: `portrait`, `shares`, `paths` or `eigenvalues`; in a continuous
+        game also `close-up`, and in a finite one `gap`, `values` and `lyapunov`.
+        """
         from restpoint.reporting.figures import available_figures
 
         figures = available_figures(self.facts)
@@ -79,7 +87,14 @@ class PredictionResults(Results):
     @property
     def equilibria(self) -> xr.Dataset:
         """The rest points of the best-response field F_B, along the axis `point`."""
+        if "equilibria" not in self.datasets:
+            raise AttributeError("For a finite game, call logit_equilibria(game, temperature=0).")
         return self.datasets["equilibria"]
+
+    @property
+    def minimax(self) -> xr.Dataset | None:
+        """Player 1's `value` and the optimal `policy`; None unless a finite game is zero-sum."""
+        return self.datasets.get("minimax")
 
     @property
     def assumptions(self) -> xr.Dataset:
@@ -90,6 +105,11 @@ class SimulationResults(Results):
     @property
     def runs(self) -> xr.Dataset:
         return self.datasets["runs"]
+
+    @property
+    def learning(self) -> xr.Dataset | None:
+        """Values, gaps to targets and the Lyapunov function along runs; None unless finite."""
+        return self.datasets.get("learning")
 
     @property
     def summary(self) -> pd.DataFrame:
@@ -112,7 +132,9 @@ def load_results(folder: str | PathLike[str]) -> Results:
     if datasets.keys() >= _PREDICTION:
         return PredictionResults({k: v for k, v in datasets.items() if k != "match"})
     if "runs" in datasets:
-        return SimulationResults({k: v for k, v in datasets.items() if k in ("runs", "market")})
+        return SimulationResults(
+            {k: v for k, v in datasets.items() if k in ("runs", "learning", "market")}
+        )
     raise InputError(str(folder), "holds no saved results. Give a folder that `--out` wrote.")
 
 
@@ -121,6 +143,6 @@ def report(folder: str | PathLike[str]) -> Path:
     from restpoint.reporting.page import render
 
     page, path = render(load_results(folder).facts), Path(folder) / storage.REPORT
-    with storage.replacing(path) as draft:
+    with replacing(path) as draft:
         draft.write_text(page, encoding="utf-8")
     return path

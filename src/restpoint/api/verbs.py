@@ -7,23 +7,25 @@ without it nothing is written. `workers` is the number of threads, by default on
 from collections.abc import Callable, Mapping
 from os import PathLike
 from pathlib import Path
-from typing import Any, TypeAlias, TypeVar
+from typing import Any, TypeAlias, TypeVar, cast
 
 import numpy as np
 import xarray as xr
 from numpy.typing import ArrayLike
 
-from restpoint.api.describe import POLICY, Appraiser
-from restpoint.api.matching import match
-from restpoint.api.prediction import Predictor
+from restpoint.api.describe import BY_STATE, Appraiser, ContinuousAppraiser, FiniteAppraiser
+from restpoint.api.finite import solutions
+from restpoint.api.finite.prediction import FinitePredictor
+from restpoint.api.prediction import ContinuousPredictor
 from restpoint.api.results import PredictionResults, Results, RunResults, SimulationResults
 from restpoint.api.simulation import Simulator
 from restpoint.core.errors import InputError
 from restpoint.equilibrium.values import action_values, best_responses
-from restpoint.games.continuous import Game
+from restpoint.games.finite.model import FiniteModel
+from restpoint.games.game import Game
 from restpoint.study import storage
 from restpoint.study.files import StudyLike, load_study
-from restpoint.study.study import Study
+from restpoint.study.study import Study, checked_model
 
 Overrides: TypeAlias = Mapping[str, Any] | None
 Folder: TypeAlias = str | PathLike[str] | None
@@ -35,7 +37,7 @@ def predict(
 ) -> PredictionResults:
     """Find the rest points of the learners' limiting ODE, and say which can be learnt."""
     study = load_study(study, overrides)
-    return _carry_out(PredictionResults, study, out, lambda it: Predictor(study, it).datasets())
+    return _carry_out(PredictionResults, study, out, lambda it: _predictor(study, it).datasets())
 
 
 def simulate(
@@ -49,7 +51,7 @@ def simulate(
     """Play many seeded runs. The numbers do not depend on `workers`."""
     study = load_study(study, overrides)
     simulator = Simulator(study, workers, device)
-    return _carry_out(SimulationResults, study, out, lambda it: {"runs": simulator.runs(it)})
+    return _carry_out(SimulationResults, study, out, simulator.datasets)
 
 
 def run(
@@ -64,24 +66,24 @@ def run(
     study = load_study(study, overrides)
     simulator = Simulator(study, workers, device)
 
-    def compute(appraiser: Appraiser) -> dict[str, xr.Dataset]:
-        predictor = Predictor(study, appraiser)
-        datasets = predictor.datasets() | {"runs": simulator.runs(appraiser)}
-        if found := predictor.rest_points:
-            tolerance, rates = study.simulation.tolerance, predictor.final_rates()
-            datasets["match"] = match(found, datasets["runs"], tolerance, rates)
-        return datasets
+    def compute(appraiser: Appraiser[Any]) -> dict[str, xr.Dataset]:
+        predictor = _predictor(study, appraiser)
+        datasets = predictor.datasets() | simulator.datasets(appraiser)
+        return datasets | predictor.match(datasets["runs"])
 
     return _carry_out(RunResults, study, out, compute)
 
 
 def evaluate(game: Game, policy: ArrayLike, points: int = 201) -> xr.Dataset:
-    """What a policy, [player][state], is worth: W, Q, the best response and exploitability.
+    """What a policy is worth: W, Q, the best response and exploitability.
 
-    Q is given at `points` evenly spaced actions, which the variable `action` lists.
+    In a continuous game the policy is [player][state], and Q is given at `points` evenly spaced
+    actions, which the variable `action` lists. In a finite game it is [player][state][action].
     """
-    model = type(game)(**game.given()).model
-    appraiser = Appraiser(model)
+    model = checked_model(game)
+    if isinstance(model, FiniteModel):
+        return solutions.evaluate(model, policy)
+    appraiser = ContinuousAppraiser(model)
     given = np.asarray(policy, dtype=float)
     lower, upper = model.lower[:, None], model.upper[:, None]
     if given.shape != model.shape or not ((lower <= given) & (given <= upper)).all():
@@ -93,20 +95,31 @@ def evaluate(game: Game, policy: ArrayLike, points: int = 201) -> xr.Dataset:
         appraiser.describe("policies", given[None])
         .squeeze("policies", drop=True)
         .assign(
-            best_response=(POLICY, best_responses(appraiser.field, given[None])[0]),
+            best_response=(BY_STATE, best_responses(appraiser.field, given[None])[0]),
             action=(("player", "grid"), actions),
-            q=((*POLICY, "grid"), np.array(q)),
+            q=((*BY_STATE, "grid"), np.array(q)),
         )
     )
 
 
+def _predictor(study: Study, appraiser: Any) -> ContinuousPredictor | FinitePredictor:
+    kind = FinitePredictor if isinstance(appraiser, FiniteAppraiser) else ContinuousPredictor
+    return kind(appraiser, cast(list[Any], study.seats), study.simulation)
+
+
 def _carry_out(
-    kind: type[R], study: Study, out: Folder, compute: Callable[[Appraiser], dict[str, xr.Dataset]]
+    kind: type[R],
+    study: Study,
+    out: Folder,
+    compute: Callable[[Appraiser[Any]], dict[str, xr.Dataset]],
 ) -> R:
     resolved = study.model_dump_json()
     if out is not None:
         storage.claim(Path(out), resolved)
-    appraiser = Appraiser(study.game.model)
+    model = study.game.model
+    appraiser = (
+        FiniteAppraiser(model) if isinstance(model, FiniteModel) else ContinuousAppraiser(model)
+    )
     results = kind(storage.stamp(compute(appraiser) | appraiser.market(), resolved))
     if out is not None:
         results.save(out)

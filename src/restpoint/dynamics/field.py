@@ -19,7 +19,7 @@ class Equations(NamedTuple):
     set_valued: Mask  # [batch]: whether the field has several values here
 
 
-class Field(Protocol):
+class Drifting(Protocol):
     """A field that points into its box, so that flows stay there."""
 
     @property
@@ -29,6 +29,10 @@ class Field(Protocol):
     def upper(self) -> Array: ...
 
     def drift(self, points: Array) -> Array: ...
+
+
+class Field(Drifting, Protocol):
+    """One whose rest points can be solved for."""
 
     def equations(self, points: Array) -> Equations: ...
 
@@ -66,7 +70,7 @@ def width(field: Field) -> Array:
     return field.upper - field.lower
 
 
-def confine(field: Field, points: Array) -> Array:
+def confine(field: Drifting, points: Array) -> Array:
     return np.clip(points, field.lower, field.upper)
 
 
@@ -80,7 +84,7 @@ def distance(field: Field, first: Array, second: Array) -> Array:
     return np.abs((first - second) / width(field)).max(axis=-1)
 
 
-def flow(field: Field, starts: Array, steps: Array, rates: Array | float = 1.0) -> Array:
+def flow(field: Drifting, starts: Array, steps: Array, rates: Array | float = 1.0) -> Array:
     """[time, batch, coordinate]: paths by Heun's method.
 
     The steps are fixed because an adaptive method stalls where a path slides along a jump.

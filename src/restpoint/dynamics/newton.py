@@ -9,6 +9,7 @@ ROOT = 1e-8  # the largest residual of a root; iterations go on to rounding erro
 _EXACT = 1e-14
 _LONGEST_STEP = 0.5
 _DAMPING = 1e-10  # directions flatter than this, such as along a continuum, get no step
+_LARGEST_INVERSE = 1e6
 _MAX_TRIALS = 80
 _MAX_RETREATS = 4
 _NUDGE = 1e-7
@@ -56,8 +57,25 @@ def difference_jacobian(field: Field, points: Array) -> Array:
     return np.swapaxes(residual[:, 1:] - residual[:, :1], 1, 2) / nudges[:, None]
 
 
+def solve_each(matrices: Array, sides: Array) -> Array:
+    """Solves a batch of linear systems. A singular one gives NaN, and spoils no other."""
+    try:
+        return np.linalg.solve(matrices, sides)
+    except np.linalg.LinAlgError:
+        solved, regular = np.full(sides.shape, np.nan), np.linalg.slogdet(matrices).sign != 0
+        solved[regular] = np.linalg.solve(matrices[regular], sides[regular])
+        return solved
+
+
 def _newton_step(residual: Array, jacobian: Array) -> Array:
-    left, singular, right = np.linalg.svd(jacobian)
-    along = np.einsum("bij,bi->bj", left, residual) * singular / (singular**2 + _DAMPING**2)
-    step = -np.einsum("bji,bj->bi", right, along)
+    # Elimination is ten times as fast as an SVD. A second, arbitrary right side shows where the
+    # Jacobian is too near singular for it.
+    probe = np.broadcast_to(np.cos(np.arange(residual.shape[1]) ** 2), residual.shape)
+    step, stretched = np.moveaxis(solve_each(jacobian, np.stack([-residual, probe], axis=2)), 2, 0)
+    if (flat := ~(np.abs(stretched).max(axis=1) < _LARGEST_INVERSE)).any():
+        left, singular, right = np.linalg.svd(jacobian[flat])
+        along = (
+            np.einsum("bij,bi->bj", left, residual[flat]) * singular / (singular**2 + _DAMPING**2)
+        )
+        step[flat] = -np.einsum("bji,bj->bi", right, along)
     return step / np.maximum(1, np.abs(step).max(axis=1, keepdims=True) / _LONGEST_STEP)

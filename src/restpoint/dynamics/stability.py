@@ -45,19 +45,28 @@ def classify(
     jacobian = _jacobian(field, rest.point)
     if isinstance(jacobian, Stability):
         return jacobian, None
-    eigenvalues = spectrum(jacobian, timescales)
-    if eigenvalues[0].real > _ZERO:
+    return judge(spectrum(jacobian, timescales)[0], rest)
+
+
+def judge(eigenvalues: Spectrum, rest: RestSet) -> tuple[Stability, Spectrum]:
+    zero = _zero(eigenvalues)
+    if eigenvalues[0].real > zero:
         return Stability.UNSTABLE, eigenvalues
-    if eigenvalues[0].real < -_ZERO and not rest.is_continuum:
+    if eigenvalues[0].real < -zero and not rest.is_continuum:
         return Stability.STABLE, eigenvalues
     return Stability.NON_HYPERBOLIC, eigenvalues
 
 
-def spectrum(jacobian: Array, timescales: Timescales) -> Spectrum:
+def _zero(eigenvalues: Spectrum) -> float:
+    """Beside very large eigenvalues, rounding hides more than usual."""
+    return max(_ZERO, 1e-13 * float(np.abs(eigenvalues).max()))
+
+
+def spectrum(jacobian: Array, timescales: Timescales) -> tuple[Spectrum, int]:
     """The eigenvalues of the slowest ODE, in which faster coordinates sit at their rest point.
 
     If some faster level is not attracted to this point, no slower ODE passes through it, and
-    the eigenvalues are that level's.
+    the eigenvalues are that level's. The level is returned with them.
     """
     levels = timescales.levels
     jacobian = timescales.weights[:, None] * jacobian
@@ -66,8 +75,8 @@ def spectrum(jacobian: Array, timescales: Timescales) -> Spectrum:
         slow = ~fast
         block = jacobian[fast][:, fast]
         eigenvalues = np.sort_complex(np.linalg.eigvals(block))[::-1]
-        if fast.all() or eigenvalues[0].real >= -_ZERO:
-            return eigenvalues
+        if fast.all() or eigenvalues[0].real >= -_zero(eigenvalues):
+            return eigenvalues, int(levels.max())
         settling = np.linalg.solve(block, jacobian[fast][:, slow])
         jacobian = jacobian[slow][:, slow] - jacobian[slow][:, fast] @ settling
         levels = levels[slow]

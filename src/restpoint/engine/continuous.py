@@ -7,7 +7,7 @@ import numpy as np
 
 from restpoint.core.arrays import Record
 from restpoint.core.compiler import Step, inline
-from restpoint.engine.parts import Arena, Status
+from restpoint.engine.parts import Arena, Status, show_state
 from restpoint.engine.random import normal, uniform
 from restpoint.games.codegen import Expressions, on_scalars
 from restpoint.games.model import ContinuousModel
@@ -30,13 +30,7 @@ def continuous_arena(model: ContinuousModel) -> Arena:
 
 
 def _start(world: Record) -> None:
-    _show(world, int(uniform(world) * world.states))
-
-
-@inline
-def _show(world: Record, state: int) -> None:
-    for player in range(len(world.observed)):
-        world.observed[player] = state
+    show_state(world, int(uniform(world) * world.states))
 
 
 @lru_cache(maxsize=64)
@@ -63,6 +57,6 @@ def _play_step(stages: tuple[Expressions, ...], players: int) -> Step:
                     world.status = _INVALID
             if not abs(total - 1) < 1e-6:
                 world.status = _INVALID
-            _show(world, min(following, states - 1))
+            show_state(world, min(following, states - 1))
 
     return play

@@ -4,7 +4,7 @@ import math
 import os
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from dataclasses import dataclass
 
@@ -33,6 +33,7 @@ class Played:
     periods: NDArray[np.int64]  # [run]
     status: NDArray[np.int64]  # [run]
     seconds: float  # spent playing, without compilation
+    records: Mapping[tuple[str, str], Array]  # [run, time, ...], by owner and name
 
 
 def snapshot_times(periods: int) -> NDArray[np.int64]:
@@ -51,6 +52,7 @@ def check_fits(table: Table, runs: int, periods: int) -> None:
         need = f"one run would need {table.bytes_per_run / 2**30:.3g} GiB for its windows"
         raise InputError("periods", f"{need}; {limit}. Use fewer, or shorter windows.", periods)
     entries = table.arena.players * math.prod(table.arena.policy_shape)
+    entries += sum(map(math.prod, table.recorded.values()))
     if (size := 8 * runs * len(snapshot_times(periods)) * entries) > MAX_BYTES:
         need = f"their paths would need {size / 2**30:.3g} GiB"
         raise InputError("runs", f"{need}; {limit}. Use fewer.", runs)
@@ -86,7 +88,8 @@ def play(
         finally:
             job.stop.set()
             pool.shutdown(cancel_futures=True)
-    return Played(job.times, job.paths, job.periods, job.status, time.perf_counter() - began)
+    seconds = time.perf_counter() - began
+    return Played(job.times, job.paths, job.periods, job.status, seconds, job.records)
 
 
 class _Job:
@@ -99,6 +102,9 @@ class _Job:
         self.stop = threading.Event()
         self.times = snapshot_times(periods)
         self.paths = np.empty((runs, len(self.times), len(table.seats), *table.arena.policy_shape))
+        self.records = {
+            key: np.empty((runs, len(self.times), *shape)) for key, shape in table.recorded.items()
+        }
         self.reached, self.periods, self.status = np.zeros((3, runs), dtype=np.int64)
 
     def play_batch(self, indexes: range) -> None:
@@ -123,6 +129,8 @@ class _Job:
                         )
             for player, policy in enumerate(policies):
                 self.paths[rows, snapshot, player] = policy
+            for (owner, name), record in self.records.items():
+                record[rows, snapshot] = runs[owner][name]
         self.periods[rows] = runs["period"]
         finite = np.isfinite(self.paths[rows, -1]).reshape(len(runs), -1).all(axis=1)
         self.status[rows] = np.where(finite, runs["world"]["status"], Status.DIVERGED)

@@ -41,13 +41,13 @@ for entry in range(me{i}.policy.size):
 _ACT = """\
 observed{i} = world.observed[{i}]
 if world.moving[{i}]:
-    world.actions[{i}] = act{i}(me{i}, observed{i}, period)
+    world.actions[{i}] = act{i}(me{i}, observed{i}, period{world})
 """
 _LEARN = """\
 learn{i}(me{i}, history{i}, period, observed{i}, world.actions[{i}], world.payoffs[{i}],
-    world.observed[{i}]{needs})
+    world.observed[{i}]{needs}{world})
 """
-_NEEDS = {"policies": ", run.policies", "actions": ", world.actions"}
+_NEEDS = {"policies": ", run.policies", "actions": ", world.actions", "ended": ", world.ended"}
 
 
 class Table:
@@ -66,6 +66,17 @@ class Table:
     @property
     def bytes_per_run(self) -> int:
         return self._blank.itemsize + 8 * self._history_ends[-1]
+
+    @property
+    def recorded(self) -> dict[tuple[str, str], tuple[int, ...]]:
+        """The shape of each field that snapshots keep beside the policies, by owner and name."""
+        parts: list[Arena | Program] = [self.arena, *self.programs]
+        owners = zip(["world", *self.seats], parts, strict=True)
+        return {
+            (it, name): self._blank[it][name].shape[1:]
+            for it, part in owners
+            for name in part.recorded
+        }
 
     def new_batch(self, seed: int, indexes: range) -> tuple[Record, Array]:
         """Records and histories for these runs, before their first period."""
@@ -88,14 +99,20 @@ class Table:
 
     def _source(self) -> str:
         def for_each(template: str, depth: int) -> str:
-            needs = ["".join(_NEEDS[need] for need in program.needs) for program in self.programs]
-            lines = "".join(template.format(i=i, needs=extra) for i, extra in enumerate(needs))
+            lines = "".join(
+                template.format(
+                    i=i,
+                    needs="".join(map(_NEEDS.__getitem__, it.needs)),
+                    world=", world" * it.informed,
+                )
+                for i, it in enumerate(self.programs)
+            )
             return indent(lines.rstrip(), "    " * depth)
 
         watched = any("policies" in program.needs for program in self.programs)
         return _LOOP.format(
             bind=for_each(_BIND, 2),
-            start=for_each("start{i}(me{i})\n", 3),
+            start=for_each("start{i}(me{i}{world})\n", 3),
             act=for_each(_PUBLISH * watched + _ACT, 3),
             learn=for_each(_LEARN, 4),
         )
@@ -105,6 +122,7 @@ class Table:
         world = [
             *STREAM,
             ("status", np.int64),
+            ("ended", np.bool_),
             ("observed", np.int64, each),
             ("moving", np.int64, each),
             ("actions", arena.action_type, each),

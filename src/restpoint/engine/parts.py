@@ -10,7 +10,7 @@ from enum import IntEnum
 from typing import Any, Literal
 
 from restpoint.core.arrays import Array, Layout, Record
-from restpoint.core.compiler import Step
+from restpoint.core.compiler import Step, inline
 
 
 class Status(IntEnum):
@@ -31,6 +31,7 @@ class Arena:
 
     observed[player]  what each player sees of the state
     moving[player]    whether each player acts now; if not, its last action stands
+    ended             whether the game has just ended, and begun again
     actions[player], payoffs[player], status
 
     `start(world)` sets `observed` and `moving` for period 1. `play(world)` turns `actions` into
@@ -44,6 +45,13 @@ class Arena:
     values: Mapping[str, Any]
     start: Step
     play: Step
+    recorded: tuple[str, ...] = ()  # fields to keep at each snapshot
+
+
+@inline
+def show_state(world: Record, state: int) -> None:
+    for player in range(len(world.observed)):
+        world.observed[player] = state
 
 
 @dataclass(frozen=True)
@@ -66,8 +74,9 @@ class Program:
         learn(me, history, period, observed, action, payoff, next_observed, *needs)
 
     That is all that a learner sees, unless it declares `needs`: everyone's `policies` as the
-    period began, or their `actions`. `history` is an array of `history_length` floats, for memory
-    that grows with the number of periods; its contents are arbitrary until written.
+    period began, their `actions`, or whether the game `ended`. Each step of an `informed` learner
+    also gets the `world`, last. `history` is an array of `history_length` floats, for memory that
+    grows with the number of periods; its contents are arbitrary until written.
     """
 
     layout: Layout
@@ -75,6 +84,8 @@ class Program:
     start: Step
     act: Step
     learn: Step
-    needs: tuple[Literal["policies", "actions"], ...] = ()
+    needs: tuple[Literal["policies", "actions", "ended"], ...] = ()
     history_length: int = 0
     hook: Hook | None = None
+    informed: bool = False
+    recorded: tuple[str, ...] = ()  # fields to keep at each snapshot, beside the policy

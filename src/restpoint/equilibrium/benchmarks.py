@@ -13,6 +13,8 @@ from restpoint.dynamics.search import find_rest_points
 from restpoint.equilibrium.field import ResponseField, best_response_field
 from restpoint.equilibrium.values import mean_payoffs
 from restpoint.games.codegen import Expressions
+from restpoint.games.finite.model import FiniteModel
+from restpoint.games.game import Model
 from restpoint.games.model import ContinuousModel
 
 _TIE = 1e-7  # as a share of the stakes
@@ -20,9 +22,9 @@ _TIE = 1e-7  # as a share of the stakes
 
 @dataclass(frozen=True)
 class Benchmarks:
-    model: ContinuousModel
-    nash: Array  # [player, state]; of several equilibria, that with the highest total payoff
-    joint: Array  # [player, state]
+    model: Model
+    nash: Array  # a policy; of several equilibria, that with the highest total payoff
+    joint: Array
 
     def profit_gain(self, policy: Array) -> Array:
         """The share of the way from Nash to joint optimum that long-run total payoff has gone."""
@@ -33,8 +35,27 @@ class Benchmarks:
         return mean_payoffs(self.model, np.array([self.nash, self.joint])).sum(axis=-1)
 
 
-def static_benchmarks(model: ContinuousModel) -> Benchmarks | None:
-    """None unless the game is a market: it has a static Nash and a higher joint optimum."""
+def static_benchmarks(model: Model) -> Benchmarks | None:
+    """None unless the game is a market: it has a pure static Nash and a higher joint optimum."""
+    found = _on_grid(model) if isinstance(model, FiniteModel) else _on_intervals(model)
+    if found is None:
+        return None
+    low, high = found.totals()
+    return found if high - low > _TIE * model.stakes.sum() else None
+
+
+def _on_grid(model: FiniteModel) -> Benchmarks | None:
+    total, policies = model.payoffs.sum(axis=0), []
+    for candidates in (model.pure_equilibria, model.playable):
+        scores = np.where(candidates, total, -np.inf).reshape(len(total), -1)
+        if np.isinf(scores.max(axis=1)).any():
+            return None
+        profiles = np.unravel_index(scores.argmax(axis=1), total.shape[1:])
+        policies.append(np.eye(model.shape[-1])[np.array(profiles)])
+    return Benchmarks(model, *policies)
+
+
+def _on_intervals(model: ContinuousModel) -> Benchmarks | None:
     myopic = best_response_field(replace(model, discount=np.zeros_like(model.discount)))
     solved: dict[Expressions, tuple[Array, Array]] = {}
     for state, payoffs in enumerate(model.payoffs):
@@ -43,9 +64,7 @@ def static_benchmarks(model: ContinuousModel) -> Benchmarks | None:
             if nash is None:
                 return None
             solved[payoffs] = nash, _stage_optimum(model, payoffs, nash)
-    benchmarks = Benchmarks(model, *np.stack([solved[row] for row in model.payoffs], axis=-1))
-    low, high = benchmarks.totals()
-    return benchmarks if high - low > _TIE * model.stakes.sum() else None
+    return Benchmarks(model, *np.stack([solved[row] for row in model.payoffs], axis=-1))
 
 
 def _stage_nash(myopic: ResponseField, state: int) -> Array | None:

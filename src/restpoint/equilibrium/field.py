@@ -22,6 +22,7 @@ from restpoint.dynamics.newton import ROOT
 from restpoint.dynamics.rest_points import RestPoints
 from restpoint.dynamics.search import find_rest_points
 from restpoint.dynamics.stability import Timescales
+from restpoint.dynamics.starts import Starts
 from restpoint.equilibrium.best_response import FINEST_GRID, BestResponder, TrueModel
 from restpoint.equilibrium.response import Responder, Response
 from restpoint.games.codegen import Expressions
@@ -116,11 +117,16 @@ class ResponseField:
         )
 
     def rest_points(self, timescales: Timescales | None = None) -> RestPoints["ResponseField"]:
-        search = find_rest_points(self.versions(), self._relatives)
+        search = find_rest_points(self.versions(), _SymmetricStarts(self.model))
         timescales = timescales or Timescales.single(len(self.lower))
         return RestPoints(self.versions()[search.version], search, timescales)
 
-    def _relatives(self, points: Array, random: np.random.Generator) -> Array:
+
+@dataclass(frozen=True)
+class _SymmetricStarts(Starts):
+    model: ContinuousModel
+
+    def relatives(self, points: Array, random: np.random.Generator) -> Array:
         """Policies with players or states shuffled, or all made like one of them."""
         model = self.model
         players, states = model.shape
@@ -132,8 +138,8 @@ class ResponseField:
             unit[:, [random.integers(players)] * players],
             unit[:, :, [random.integers(states)] * states],
         ]
-        flat = np.concatenate(images).reshape(-1, players * states)
-        return self.lower + flat * (self.upper - self.lower)
+        policies = model.lower[:, None] + np.concatenate(images) * model.width[:, None]
+        return policies.reshape(-1, players * states)
 
 
 def true_aim(model: ContinuousModel, player: int, bias: Expressions | None = None) -> Aim:

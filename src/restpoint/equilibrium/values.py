@@ -1,16 +1,16 @@
 """What a stationary policy is worth (Possnig, section 4 and Definition 7).
 
-A `policy` is [..., player, state].
+A `policy` is [..., player, state], with a last axis of actions in a finite game.
 """
 
 import numpy as np
 
 from restpoint.core.arrays import Array
 from restpoint.equilibrium.field import ResponseField
-from restpoint.games.model import ContinuousModel
+from restpoint.games.game import Model
 
 
-def values(model: ContinuousModel, policy: Array) -> Array:
+def values(model: Model, policy: Array) -> Array:
     """[..., player, state]: W, the expected discounted sum of payoffs."""
     discounted = model.discount[:, None, None] * model.chain(policy)[..., None, :, :]
     payoffs = model.stage_payoffs(policy)[..., None]
@@ -27,12 +27,12 @@ def long_run_shares(chain: Array) -> Array:
     return power
 
 
-def stationary_distribution(model: ContinuousModel, policy: Array) -> Array:
+def stationary_distribution(model: Model, policy: Array) -> Array:
     """[..., state]. Where the chain has several, that reached from a uniformly drawn state."""
-    return long_run_shares(model.chain(policy)).mean(axis=-2)
+    return long_run_shares(model.chain_in_play(policy)).mean(axis=-2)
 
 
-def mean_payoffs(model: ContinuousModel, policy: Array) -> Array:
+def mean_payoffs(model: Model, policy: Array) -> Array:
     """[..., player]: the long-run payoff per period."""
     shares = stationary_distribution(model, policy)
     return np.einsum("...is,...s->...i", model.stage_payoffs(policy), shares)
@@ -54,12 +54,13 @@ def optimal_values(field: ResponseField, policy: Array) -> Array:
 
 def exploitability(field: ResponseField, policy: Array) -> Array:
     """[batch]: the least epsilon for which each policy is an epsilon-equilibrium. Takes F_B."""
-    worth = values(field.model, policy)
-    gain = optimal_values(field, policy) - worth
-    rounding = (
-        1e-14 * (np.abs(worth) + field.model.stakes[:, None]) / (1 - field.model.discount.max())
-    )
-    return np.where(gain > rounding, gain, 0.0).max(axis=(1, 2))
+    return improvement(field.model, values(field.model, policy), optimal_values(field, policy))
+
+
+def improvement(model: Model, worth: Array, best: Array) -> Array:
+    """[batch]: the most by which `best` exceeds `worth`, in any entry, beyond rounding."""
+    rounding = 1e-14 * (np.abs(worth) + model.stakes[:, None]) / (1 - model.discount.max())
+    return np.where(best - worth > rounding, best - worth, 0.0).max(axis=(1, 2))
 
 
 def action_values(field: ResponseField, policy: Array, player: int, actions: Array) -> Array:

@@ -1,19 +1,18 @@
 """Continuous games written as formulas (Possnig, Definition 6)."""
 
-from abc import abstractmethod
-from functools import cached_property
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Literal
 
 import numpy as np
 import sympy
-from pydantic import AfterValidator, Field, model_validator
+from pydantic import AfterValidator, Field
 
 from restpoint.core.errors import InputError
-from restpoint.core.settings import Number, OneOrByName, OneOrEach, Settings, Whole, by_name, each
+from restpoint.core.settings import Number, OneOrByName, OneOrEach, Whole, by_name, each
 from restpoint.games import checks
 from restpoint.games.codegen import Expressions, entry
 from restpoint.games.formulas import Formula, Scope, check_name
 from restpoint.games.functions import Expression
+from restpoint.games.game import DISCOUNT_HELP, Discount, Game
 from restpoint.games.model import ContinuousModel
 from restpoint.games.monitoring import Monitoring, automaton
 
@@ -28,32 +27,7 @@ def _interval(bounds: list[float]) -> list[float]:
 
 
 Interval = Annotated[list[Number], AfterValidator(_interval)]
-Discount = Annotated[Number, Field(ge=0, lt=1)]
 Punishment = Annotated[Whole, Field(ge=1, lt=MAX_STATES)]
-DISCOUNT_HELP = "Give the weight on next period's value: at least 0 and below 1, such as 0.95."
-
-
-class Game(Settings):
-    """The settings of any kind of game."""
-
-    kind: str
-
-    @abstractmethod
-    def build(self) -> ContinuousModel: ...
-
-    @cached_property
-    def model(self) -> ContinuousModel:
-        return self.build()
-
-    def __getstate__(self) -> dict[str, Any]:
-        """Pickle the settings alone; the model is built again from them."""
-        settings = {name: getattr(self, name) for name in type(self).model_fields}
-        return super().__getstate__() | {"__dict__": settings}
-
-    @model_validator(mode="after")
-    def _can_be_built(self) -> Self:
-        _ = self.model
-        return self
 
 
 class ContinuousGame(Game):

@@ -4,7 +4,7 @@ Each builds a `ContinuousGame` whose numbers are parameters, so changing one com
 """
 
 from abc import abstractmethod
-from typing import Annotated, Any, ClassVar, Literal
+from typing import Annotated, Any, ClassVar, Literal, cast
 
 import numpy as np
 from pydantic import Discriminator, Field, Tag
@@ -12,16 +12,8 @@ from pydantic import Discriminator, Field, Tag
 from restpoint.core.arrays import Array
 from restpoint.core.errors import InputError
 from restpoint.core.settings import Number, OneOrEach, Whole, each, is_list
-from restpoint.games.continuous import (
-    DISCOUNT_HELP,
-    MAX_PLAYERS,
-    MAX_STATES,
-    ContinuousGame,
-    Discount,
-    Game,
-    Interval,
-    Punishment,
-)
+from restpoint.games.continuous import MAX_PLAYERS, MAX_STATES, ContinuousGame, Interval, Punishment
+from restpoint.games.game import DISCOUNT_HELP, Discount, Game
 from restpoint.games.model import ContinuousModel
 from restpoint.games.monitoring import Monitoring
 
@@ -89,7 +81,7 @@ class Market(Game):
         )
 
     def build(self) -> ContinuousModel:
-        return self.as_formulas().model
+        return cast(ContinuousModel, self.as_formulas().model)
 
     def _bounds(self) -> list[Any]:
         if self.bounds is None:

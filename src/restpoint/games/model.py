@@ -71,6 +71,8 @@ class ContinuousModel:
         rows = [self.evaluate(e, policy[..., s]) for s, e in enumerate(self.transitions)]
         return np.stack(rows, axis=-2)
 
+    chain_in_play = chain  # the game never ends
+
     def probes(self, count: int) -> Array:
         """[count, player]: the same scattered profiles at every call, many on a face or corner."""
         unit = np.random.default_rng(0).random((count, len(self.players)))

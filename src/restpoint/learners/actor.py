@@ -8,7 +8,7 @@ x in bounds (Definition 3, items 3 to 5). The aim is recomputed on a cadence, an
 
 from abc import abstractmethod
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from pydantic import Field
@@ -16,21 +16,22 @@ from pydantic import Field
 from restpoint.core.arrays import Layout, Record
 from restpoint.core.compiler import inline
 from restpoint.core.errors import InputError
-from restpoint.core.settings import Number, OneOrEach, Settings, each
-from restpoint.engine.parts import Program
+from restpoint.core.settings import Number, OneOrEach, each
 from restpoint.engine.random import uniform
 from restpoint.equilibrium.field import Aim
 from restpoint.games.model import ContinuousModel
+from restpoint.learners.learner import Learner
 from restpoint.learners.schedule import SCHEDULE, Rate, Schedule, rate
 
 _STALEST = 0.05  # the policy covers at most this share of the way to an aim before the next
 _URGENT = 0.3  # while the aim moves fast, the wait shrinks to this power of the usual one
 
 
-class Learner(Settings):
+class Actor(Learner):
     """The settings of any learner in a continuous game."""
 
-    kind: str
+    plays: ClassVar[type] = ContinuousModel
+
     step: Rate = Schedule(power=0.8, offset=100)
     noise: Number = Field(
         0.1, ge=0, description="Give the noise's half-width as a share of the action interval."
@@ -43,11 +44,7 @@ class Learner(Settings):
     )
 
     @abstractmethod
-    def program(self, model: ContinuousModel, player: int, periods: int) -> Program:
-        """The learner as the engine plays it."""
-
-    @abstractmethod
-    def aim(self, model: ContinuousModel, player: int, table: Sequence["Learner"]) -> Aim:
+    def aim(self, model: ContinuousModel, player: int, table: Sequence["Actor"]) -> Aim:
         """What the learner moves toward in the limit, seated among `table`."""
 
     @property
@@ -63,7 +60,6 @@ class Learner(Settings):
         return True
 
     def check(self, model: ContinuousModel, player: int) -> None:
-        """Refuse settings that do not suit this game."""
         lower, upper = model.lower[player], model.upper[player]
         if self.start is not None:
             actions = each("start", self.start, len(model.states), "state")

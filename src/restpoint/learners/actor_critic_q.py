@@ -25,7 +25,7 @@ from restpoint.equilibrium.best_response import planner_values
 from restpoint.equilibrium.field import Aim
 from restpoint.games.model import ContinuousModel
 from restpoint.learners import window
-from restpoint.learners.actor import Learner, actor_layout, move_actor, set_next_refit, start_actor
+from restpoint.learners.actor import Actor, actor_layout, move_actor, set_next_refit, start_actor
 from restpoint.learners.critic import critic_grid, critic_layout, plan_with_critic, scaled
 from restpoint.learners.population import population_aim
 from restpoint.learners.schedule import SCHEDULE, Rate, Schedule, rate
@@ -34,7 +34,7 @@ from restpoint.learners.window import fit_window, remember
 MAX_DEGREE = 8
 
 
-class ActorCriticQ(Learner):
+class ActorCriticQ(Actor):
     """Moves toward the best action of a model fitted to its own recent experience."""
 
     kind: Literal["actor-critic-q"] = "actor-critic-q"
@@ -55,7 +55,7 @@ class ActorCriticQ(Learner):
             return "its exploration ends at 0, so no data identify its critic; give it a `floor`"
         return super().why_no_field()
 
-    def aim(self, model: ContinuousModel, player: int, table: Sequence[Learner]) -> Aim:
+    def aim(self, model: ContinuousModel, player: int, table: Sequence[Actor]) -> Aim:
         exploration = tuple(learner.lasting_exploration for learner in table)
         return population_aim(
             model, player, exploration, self.payoff_degree, self.transition_degree

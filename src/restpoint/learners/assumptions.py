@@ -6,7 +6,6 @@ is not.
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 
@@ -16,72 +15,45 @@ from restpoint.dynamics.rest_points import RestPoints
 from restpoint.dynamics.search import find_rest_points
 from restpoint.dynamics.stability import Stability, Timescales
 from restpoint.equilibrium.field import ResponseField
-from restpoint.equilibrium.values import long_run_shares
 from restpoint.games.model import ContinuousModel
-from restpoint.learners.actor import Learner
+from restpoint.learners import checks
+from restpoint.learners.actor import Actor
 from restpoint.learners.actor_critic_q import ActorCriticQ
-
-_RARE = 1e-12  # a state with a smaller share of time is, for any run, never visited
-_LISTED = 6
-
-
-class Assumption(NamedTuple):
-    name: str
-    source: str
-    holds: bool
-    detail: str
-
-
-def _judge(name: str, source: str, claim: str, faults: Sequence[str], upshot: str) -> Assumption:
-    """Holds, with `claim` as its detail, unless there are `faults`."""
-    if not faults:
-        return Assumption(name, source, True, claim)
-    listed = "; ".join(list(dict.fromkeys(faults))[:_LISTED])
-    return Assumption(name, source, False, f"Fails: {listed}. {upshot}")
+from restpoint.learners.checks import Assumption, judged
 
 
 @dataclass(frozen=True)
 class Checklist:
     model: ContinuousModel
-    learners: Sequence[Learner]
+    learners: Sequence[Actor]
     equilibria: RestPoints[ResponseField]
     rest_points: RestPoints[ResponseField] | None  # of the learners' own field, if they have one
 
     def assumptions(self) -> list[Assumption]:
-        irreducible = self._irreducible()
-        found = [self._smooth(), irreducible, *self._best_responses(), self._steps()]
+        irreducible = checks.irreducible(
+            self.model, self.model.in_every_state(self.model.probes(64))
+        )
+        steps = checks.robbins_monro([(name, learner.step) for name, learner in self._seats()])
+        found = [self._smooth(), irreducible, *self._best_responses(), steps]
         found += [*self._critics(irreducible.holds), self._noise()]
         if ours := self.rest_points:
-            found += [self._reach(ours.field), _hyperbolic(ours)]
+            found += [self._reach(ours.field), checks.hyperbolic(ours.stability)]
             if ours.field is not self.equilibria.field:
                 found.append(_small_bias(ours, self.equilibria))
             if ours.timescales.levels.any():
                 found.append(_fast_part(ours))
         return found
 
-    def _seats(self) -> Iterator[tuple[str, Learner]]:
+    def _seats(self) -> Iterator[tuple[str, Actor]]:
         return zip(self.model.players, self.learners, strict=True)
 
     def _smooth(self) -> Assumption:
-        return _judge(
+        return judged(
             "smooth payoffs",
             "Definition 6",
             "No payoff or transition uses min, max or abs.",
             ["a payoff or transition uses min, max or abs"] * self.model.has_kinks,
             "A rest point on a kink of the field gets no verdict.",
-        )
-
-    def _irreducible(self) -> Assumption:
-        model = self.model
-        policies = model.in_every_state(model.probes(64))
-        least = long_run_shares(model.chain(policies)).min(axis=(0, 1))
-        rare = [state for state, share in zip(model.states, least, strict=True) if share < _RARE]
-        return _judge(
-            "irreducibility",
-            "Definition 6",
-            f"At every profile tried, each state's share of time is {least.min():.2g} or more.",
-            [f"at some profiles, play all but never returns to {state}" for state in rare],
-            "A learner that needs data may not learn its action there.",
         )
 
     def _best_responses(self) -> Iterator[Assumption]:
@@ -102,21 +74,21 @@ class Checklist:
                 curved = (bend > 1e-7 * self.model.stakes[player]) | response.on_bound
                 bounded += [f"{name} {at}" for at in labels[response.on_bound.any(axis=1)]]
                 flat += [f"{name} {at}" for at in labels[~curved.all(axis=1)]]
-        yield _judge(
+        yield judged(
             "interior best response",
             "Assumption 1",
             "At every rest point, each best response is inside its bounds.",
             bounded,
             "The response is on a bound there; its eigenvalues treat it as staying there.",
         )
-        yield _judge(
+        yield judged(
             "single-valued best response",
             "Assumption 1",
             "At every rest point, each best response is unique.",
             tied,
             "Propositions 2 and 3 do not judge a point where the response has several values.",
         )
-        yield _judge(
+        yield judged(
             "curvature",
             "Assumption 2 (iv)",
             "At every rest point, Q is strictly concave at each interior best response.",
@@ -124,25 +96,11 @@ class Checklist:
             "Q has no curvature there, so the response need not move smoothly.",
         )
 
-    def _steps(self) -> Assumption:
-        faults = []
-        for name, learner in self._seats():
-            decay, power = learner.step.order
-            if decay or power > 1:
-                faults.append(f"the steps of {name} have a finite sum, so it can stop anywhere")
-            elif not power:
-                faults.append(f"the steps of {name} do not vanish, so it keeps fluctuating")
-            elif power <= 0.5:
-                faults.append(f"the squared steps of {name} have no finite sum")
-        claim = "Every step falls with a power above 0.5 and at most 1."
-        fix = "Use a power above 0.5 and at most 1."
-        return _judge("Robbins-Monro steps", "Definition 3 (7)", claim, faults, fix)
-
     def _critics(self, irreducible: bool) -> Iterator[Assumption]:
         critics = [(name, it) for name, it in self._seats() if isinstance(it, ActorCriticQ)]
         if not critics:
             return
-        yield _judge(
+        yield judged(
             "window power below step power",
             "Lemma 6",
             "Windows grow slowly enough that the policy barely moves across one.",
@@ -154,7 +112,7 @@ class Checklist:
             "The critic fits stale data, so runs need not follow the ODE. Lower `window_power`.",
         )
         unexplored = [f"{name} stops exploring" for name, it in critics if not it.exploration.limit]
-        yield _judge(
+        yield judged(
             "identified critic",
             "Assumptions 3 and 4",
             "Exploration lasts and covers the whole interval in every state.",
@@ -163,7 +121,7 @@ class Checklist:
         )
 
     def _noise(self) -> Assumption:
-        return _judge(
+        return judged(
             "positive definite noise",
             "Definition 3 (5)",
             "Inside the bounds, every action in every state gets its own noise.",
@@ -190,22 +148,7 @@ class Checklist:
             )
             faults = []
         upshot = "From the given start, some stable rest points may be out of reach."
-        return _judge("every basin is reached", "Lemma 3", claim, faults, upshot)
-
-
-def _hyperbolic(ours: RestPoints[ResponseField]) -> Assumption:
-    undecided = (Stability.NON_HYPERBOLIC, Stability.NOT_APPLICABLE)
-    return _judge(
-        "hyperbolic rest points",
-        "Definition 5",
-        "Where the field is single-valued, eigenvalues decide every rest point.",
-        [
-            f"at rest point {k + 1}"
-            for k, verdict in enumerate(ours.stability)
-            if verdict in undecided
-        ],
-        "Eigenvalues do not say whether it can be learnt.",
-    )
+        return judged("every basin is reached", "Lemma 3", claim, faults, upshot)
 
 
 def _small_bias(ours: RestPoints[ResponseField], theirs: RestPoints[ResponseField]) -> Assumption:
@@ -219,7 +162,7 @@ def _small_bias(ours: RestPoints[ResponseField], theirs: RestPoints[ResponseFiel
             faults.append("rest points and equilibria do not pair off with equal stability")
     claim = "Each equilibrium has one rest point nearest to it, with the same stability."
     upshot = "The learners follow their own rest points, not the equilibria."
-    return _judge("small bias", "Corollary 1", claim, faults, upshot)
+    return judged("small bias", "Corollary 1", claim, faults, upshot)
 
 
 def _fast_part(ours: RestPoints[ResponseField]) -> Assumption:
@@ -239,10 +182,5 @@ def _fast_part(ours: RestPoints[ResponseField]) -> Assumption:
         if not all(settles(anchor, free) for anchor in anchors):
             names = " and ".join(np.array(model.players)[free[:: len(model.states)]])
             faults.append(f"with slower players held, the ODE of {names} does not always have one")
-    return _judge(
-        "one attracting fast rest point",
-        "two timescales (Leslie)",
-        "With slower players held at each policy tried, faster ones have one stable rest point.",
-        faults,
-        "The slow ODE then holds only near a rest point, if at all.",
-    )
+    claim = "With slower players held at each policy tried, faster ones have one stable rest point."
+    return checks.one_fast_rest_point(claim, faults)

@@ -24,13 +24,13 @@ from restpoint.games.checks import check_finite
 from restpoint.games.codegen import Expressions, entry, on_scalars
 from restpoint.games.formulas import Formula, Scope
 from restpoint.games.model import ContinuousModel
-from restpoint.learners.actor import Learner, actor_layout, move_actor, set_next_refit, start_actor
+from restpoint.learners.actor import Actor, actor_layout, move_actor, set_next_refit, start_actor
 from restpoint.learners.schedule import rate
 
 _DRIFT_STEPS = 5
 
 
-class BestResponse(Learner):
+class BestResponse(Actor):
     """Moves toward its true best response, plus an optional bias."""
 
     kind: Literal["best-response"] = "best-response"
@@ -46,7 +46,7 @@ class BestResponse(Learner):
             for (field, text), bias in zip(formulas, self._bias(model, player), strict=True):
                 check_finite(model, field, text, bias)
 
-    def aim(self, model: ContinuousModel, player: int, table: Sequence[Learner]) -> Aim:
+    def aim(self, model: ContinuousModel, player: int, table: Sequence[Actor]) -> Aim:
         return true_aim(model, player, self._bias(model, player) if self.is_biased() else None)
 
     def program(self, model: ContinuousModel, player: int, periods: int) -> Program:

@@ -58,7 +58,7 @@ def _number_as_constant(value: Any) -> Any:
         forms = "a number without quotes, { power = 0.8, offset = 100 } or { decay = 1e-5 }"
         raise InputError("", f"is not a schedule. Write {forms}.", value)
     if not 0 <= value < math.inf:
-        raise InputError("", "is not a rate. Give a number from 0 to 1.", value)
+        raise InputError("", "is negative or not finite. Give a number from 0 up.", value)
     return {"scale": value}
 
 
@@ -69,7 +69,8 @@ def _at_most_one(schedule: Schedule) -> Schedule:
     return schedule
 
 
-Rate = Annotated[Schedule, BeforeValidator(_number_as_constant), AfterValidator(_at_most_one)]
+Level = Annotated[Schedule, BeforeValidator(_number_as_constant)]  # such as a temperature
+Rate = Annotated[Level, AfterValidator(_at_most_one)]
 
 # The settings, then the chord in use: `value` at period `since`, and `slope` up to `until`.
 SCHEDULE = record_type(
@@ -88,7 +89,8 @@ def rate(schedule: Record, period: int) -> float:
 
 def _next_chord(schedule: Record, period: int) -> None:
     pace = max(schedule.power, 1.0) / (period + schedule.offset) + schedule.decay
-    length = max(1, int(min(_KNOT_SPACING / pace, 1e9)))
+    falls = schedule.power > 0 or schedule.decay > 0
+    length = max(1, int(min(_KNOT_SPACING / pace, 1e9))) if falls else 10**9
     schedule.since, schedule.until = period, period + length
     schedule.value = _unfloored(schedule, period)
     if length > 1:

@@ -2,14 +2,18 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from itertools import chain
 
 import numpy as np
 import xarray as xr
 
 from restpoint.reporting.facts import Facts, count, figure, listing
+from restpoint.reporting.finite import answer as finite
 
 _MOST_DESCRIBED = 3
 _LONGEST_POLICY = 12  # actions
+_LONGEST_TEXT = 260
+_ARTICLES = {"unstable": "an unstable", "not-applicable": "a"}
 _VERDICTS = {
     "unstable": "unstable, so noisy learners cannot settle there",
     "non-hyperbolic": "non-hyperbolic: eigenvalues do not say whether learners can settle there",
@@ -20,7 +24,7 @@ _VERDICTS = {
 
 def answer(facts: Facts) -> list[str]:
     """Paragraphs: the prediction, what the runs did, and reasons for care."""
-    parts = [_prediction(facts), _runs(facts), _cautions(facts)]
+    parts = [chain(_prediction(facts), finite.minimax(facts)), _runs(facts), _cautions(facts)]
     return [text for part in parts if (text := " ".join(part))]
 
 
@@ -32,8 +36,11 @@ def _prediction(facts: Facts) -> Iterator[str]:
         return
     points = facts.points()
     stable = [point for point in points if point["stability"] == "stable"]
+    unsmoothed = facts["rest_points"].attrs.get("unsmoothed")
     if not points:
         yield "The search found no rest point of these learners' ODE."
+    elif unsmoothed:
+        yield from finite.unsmoothed(facts)
     elif stable:
         found = f"{len(stable):,} of the {len(points):,} rest points found"
         yield f"These learners can settle at {found if points[1:] else 'the one rest point found'}."
@@ -52,9 +59,12 @@ def _prediction(facts: Facts) -> Iterator[str]:
     if any("profit_gain" in point and not _is_static_nash(point) for point in stable + described):
         yield "Profit gain is 0% at the static Nash equilibrium and 100% at the joint optimum."
     for verdict, meaning in _VERDICTS.items():
-        if alike := [point for point in points if point["stability"] == verdict]:
+        alike = [point for point in points if point["stability"] == verdict]
+        if alike and not unsmoothed:
             yield f"{_subject(alike)} {meaning}."
-    if points and all(point["stability"] == "unstable" for point in points):
+    if moving := list(finite.orbits(facts)):
+        yield from moving
+    elif points and all(point["stability"] == "unstable" for point in points):
         yield "Expect play to cycle or wander."
     biases = [point["bias"].item() for point in stable if "bias" in point]
     if biases and float(facts.action(max(biases))):
@@ -79,10 +89,10 @@ def _outcome(facts: Facts, point: xr.Dataset) -> str:
     lines = facts.policy_lines(point)
     plays = "; ".join(f"{who} chooses {listing(what)}" for who, what in lines)
     name = _numbers([point])
+    if sum(len(what) for _, what in lines) > _LONGEST_POLICY or len(plays) > _LONGEST_TEXT:
+        plays = "the players choose as the table shows"
     if point["continuum"]:
         return f"{name.capitalize()} is a continuum, over which {plays}."
-    if sum(len(what) for _, what in lines) > _LONGEST_POLICY:
-        plays = "the players choose as the table shows"
     if _is_static_nash(point):
         plays += ", which is the static Nash equilibrium"
     elif "profit_gain" in point:
@@ -125,20 +135,23 @@ def _match(facts: Facts, length: str) -> Iterator[str]:
     within = " to ".join(dict.fromkeys(figure(size, 3) for size in (used.min(), used.max())))
     at = {kind: counts[1:][stability == kind].sum() for kind in ("stable", *_VERDICTS)}
     ends = [
-        f"{n:,} at {'an' if k == 'unstable' else 'a'} {k} rest point" for k, n in at.items() if n
+        f"{n:,} at {_ARTICLES.get(kind, f'a {kind}')} rest point" for kind, n in at.items() if n
     ]
     if not ends:
         yield f"Of {length}, none ended within {within} of a rest point."
     else:
         ends += [f"{counts[0]:,} at none"] * bool(counts[0])
         first = ends[0].replace(" at ", " ended at ", 1)
-        yield f"Of {length}, {listing([first, *ends[1:]])} (to within {within} in every action)."
+        nearness = f"to within {within} in every {facts.entry}"
+        yield f"Of {length}, {listing([first, *ends[1:]])} ({nearness})."
     if np.isfinite(gaps := match["distance"].values).any():
         yield f"The median run ended {figure(np.nanmedian(gaps), 2)} from its nearest rest point."
     if at["unstable"]:
         yield "A run can linger near an unstable point, but noise drives it away in the end."
     heading = match["heading"].values
-    if arriving := (stability[heading[heading > 0] - 1] == "stable").sum():
+    if "fate" in match:
+        yield from finite.strays(facts)
+    elif arriving := (stability[heading[heading > 0] - 1] == "stable").sum():
         yield (
             f"The ODE leads {arriving:,} of the runs at none on to a stable rest point: "
             "they have not arrived yet, or noise holds them off it."
@@ -152,5 +165,5 @@ def _cautions(facts: Facts) -> Iterator[str]:
     if failed := checks["assumption"].values[~checks["holds"].values].tolist():
         verb = "fails" if len(failed) == 1 else "fail"
         yield f"Of the theory's assumptions, {len(failed)} {verb} here: {'; '.join(failed)}."
-    if any(facts[name].attrs["search_in_doubt"] for name in ("rest_points", "equilibria")):
+    if any(dataset.attrs.get("search_in_doubt") for dataset in facts.datasets.values()):
         yield "The search for rest points did not settle, so its list may be incomplete or inexact."

@@ -5,7 +5,7 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
@@ -13,11 +13,18 @@ import xarray as xr
 
 from restpoint.core.arrays import Array, Mask
 
+MATCHED = ("rest_point", "distance", "on_cycle", "estimate_error")
+
 _MOST_FEATURED = 16
 
 
 @dataclass(frozen=True)
 class Facts:
+    """As in a continuous game. `FiniteFacts` changes those that depend on a policy's form."""
+
+    entry: ClassVar[str] = "action"  # what a policy's numbers are
+    per_line: ClassVar[int] = 3  # states to a line of a table
+
     datasets: Mapping[str, xr.Dataset]
 
     def __contains__(self, name: str) -> bool:
@@ -87,22 +94,32 @@ class Facts:
 
     def matched_runs(self) -> xr.Dataset:
         """The runs, with where each ended if they were matched."""
-        runs = self["runs"]
-        return runs.merge(self["match"][["rest_point", "distance"]]) if "match" in self else runs
+        if "match" not in self:
+            return self["runs"]
+        return self["runs"].merge(
+            self["match"][[name for name in MATCHED if name in self["match"]]]
+        )
 
     @cached_property
     def summary(self) -> pd.DataFrame:
         runs = self["runs"].drop_dims("period").isel(run=self.completed)
-        actions = (runs["policy"] * runs["stationary"]).sum("state")
         columns = {
             name: runs[name].values for name in ("profit_gain", "exploitability") if name in runs
         }
-        for prefix, by_player in (("payoff", runs["mean_payoff"]), ("action", actions)):
-            columns |= {
-                f"{prefix}_{name}": by_player.sel(player=name).values for name in self.players
-            }
+        columns |= {
+            f"payoff_{name}": runs["mean_payoff"].sel(player=name).values for name in self.players
+        }
+        columns |= self.mean_actions(runs)
         frame = pd.DataFrame(columns)
         return pd.DataFrame({"mean": frame.mean(), "standard_error": frame.sem()})
+
+    def mean_actions(self, runs: xr.Dataset) -> dict[str, Array]:
+        actions = (runs["policy"] * runs["stationary"]).sum("state")
+        return {f"action_{name}": actions.sel(player=name).values for name in self.players}
+
+    def plain_policy(self, policy: Any) -> Any:
+        """From nested lists of the saved shape, to those that users read."""
+        return policy
 
     @cached_property
     def _decimals(self) -> int:
@@ -118,21 +135,25 @@ class Facts:
     def coordinate(self, player: str, state: str) -> str:
         return player if len(self.states) == 1 else f"{player} in {state}"
 
+    def span(self, low: float, high: float) -> str:
+        return " to ".join(dict.fromkeys(map(self.action, (low, high))))
+
+    def spans(self, player: int, lows: Array, highs: Array) -> list[str]:
+        """What a player plays in each state, over the members of a set."""
+        return [self.span(*ends) for ends in zip(lows, highs, strict=True)]
+
+    def by_state(self, spans: list[str]) -> list[str]:
+        if len(set(spans)) == 1:
+            return [spans[0] + " in every state" * (len(spans) > 1)]
+        return [f"{span} in {state}" for span, state in zip(spans, self.states, strict=True)]
+
     def policy_lines(self, point: xr.Dataset) -> list[tuple[str, list[str]]]:
         """(who, what it plays in each state). Players who all play alike share a line."""
         members = self.members(point) if "member_of" in point else point["policy"].values[None]
-        lines = []
-        for name, lows, highs in zip(self.players, members.min(0), members.max(0), strict=True):
-            spans = [
-                " to ".join(dict.fromkeys(map(self.action, ends)))
-                for ends in zip(lows, highs, strict=True)
-            ]
-            if len(set(spans)) == 1:
-                lines.append((name, [spans[0] + " in every state" * (len(spans) > 1)]))
-            else:
-                lines.append(
-                    (name, [f"{a} in {s}" for a, s in zip(spans, self.states, strict=True)])
-                )
+        ends = zip(members.min(axis=0), members.max(axis=0), strict=True)
+        lines = [
+            (self.players[i], self.by_state(self.spans(i, *own))) for i, own in enumerate(ends)
+        ]
         alike = (
             len(lines) > 1 and len(members) == 1 and all(what == lines[0][1] for _, what in lines)
         )

@@ -1,36 +1,37 @@
 """The figures of the report, and which of them a set of results allows."""
 
 import math
-from collections.abc import Callable
 from functools import partial
 from itertools import product
-from typing import NamedTuple
 
 import numpy as np
 from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
-from matplotlib.ticker import FuncFormatter, NullLocator, PercentFormatter
+from matplotlib.ticker import PercentFormatter
 
 from restpoint.reporting import style
 from restpoint.reporting.facts import Facts
+from restpoint.reporting.finite.facts import FiniteFacts
+from restpoint.reporting.finite.figures import finite_figures
 from restpoint.reporting.portrait import MOST_DOTS, portrait
-from restpoint.reporting.style import FAINT, INK, new_figure
+from restpoint.reporting.style import FAINT, INK, Plan, first_of, new_figure
 
 _MOST_PATHS = 100
 _MOST_PANELS = 12
-_SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
-
-
-class Plan(NamedTuple):
-    painter: Callable[[], Figure]
-    caption: str
-
-    def draw(self) -> Figure:
-        with style.styled():
-            return self.painter()
 
 
 def available_figures(facts: Facts) -> dict[str, Plan]:
+    plans = finite_figures(facts) if isinstance(facts, FiniteFacts) else _continuous_figures(facts)
+    if "match" in facts:
+        caption = "The share of runs that ended at each rest point, with 95% Wilson intervals."
+        plans["shares"] = Plan(partial(_shares, facts), caption)
+    if any(np.isfinite(point["eigenvalue_real"][0]) for point in facts.featured()):
+        caption = "Eigenvalues of the ODE. A rest point is stable if all of them lie left of zero."
+        plans["eigenvalues"] = Plan(partial(_eigenvalues, facts), caption)
+    return plans
+
+
+def _continuous_figures(facts: Facts) -> dict[str, Plan]:
     plans = {}
     runs = facts["runs"].sizes["run"] if "runs" in facts else 0
     coordinates = len(facts.players) * len(facts.states)
@@ -38,28 +39,18 @@ def available_figures(facts: Facts) -> dict[str, Plan]:
         seen = ", seen in two of its coordinates" if coordinates > 2 else ""
         caption = f"Paths of the limiting ODE{seen}, and its numbered rest points."
         if runs:
-            caption += f" Dots are the final policies{_first(runs, MOST_DOTS, 'runs')}."
+            caption += f" Dots are the final policies{first_of(runs, MOST_DOTS, 'runs')}."
         plans["portrait"] = Plan(partial(portrait, facts, "whole"), caption)
         whole, close = np.ptp(facts["portrait"]["window"].values, axis=1)
         if (close < 0.6 * whole).any() and "stable" in facts["rest_points"]["stability"].values:
             plans["close-up"] = Plan(partial(portrait, facts, "close"), "The same, close up.")
-    if "match" in facts:
-        caption = "The share of runs that ended at each rest point, with 95% Wilson intervals."
-        plans["shares"] = Plan(partial(_shares, facts), caption)
     if runs:
-        caption = f"Policies over time{_first(runs, _MOST_PATHS, 'runs')}"
-        caption += f"{_first(coordinates, _MOST_PANELS, 'coordinates')}."
+        caption = f"Policies over time{first_of(runs, _MOST_PATHS, 'runs')}"
+        caption += f"{first_of(coordinates, _MOST_PANELS, 'coordinates')}."
         if any(not point["continuum"] for point in facts.featured()):
             caption += " Lines across mark rest points, solid if stable."
         plans["paths"] = Plan(partial(_paths, facts), caption)
-    if any(np.isfinite(point["eigenvalue_real"][0]) for point in facts.featured()):
-        caption = "Eigenvalues of the ODE. A rest point is stable if all of them lie left of zero."
-        plans["eigenvalues"] = Plan(partial(_eigenvalues, facts), caption)
     return plans
-
-
-def _first(number: int, most: int, things: str) -> str:
-    return f", for the first {most:,} of {number:,} {things}" if number > most else ""
 
 
 def _shares(facts: Facts) -> Figure:
@@ -95,19 +86,13 @@ def _paths(facts: Facts) -> Figure:
                 axes.axhline(level, color=INK, lw=0.7, ls=dashes)
         lower, upper = here["lower"].item(), here["upper"].item()
         pad = 0.02 * (upper - lower)
-        axes.set(xscale="log", xlim=(1, max(periods[-1], 10)), ylim=(lower - pad, upper + pad))
-        axes.xaxis.set_major_formatter(FuncFormatter(_power_of_ten))
-        axes.xaxis.set_minor_locator(NullLocator())
-        axes.set_ylabel(facts.coordinate(player, state))
+        style.over_periods(axes, periods[-1])
+        axes.set(ylim=(lower - pad, upper + pad), ylabel=facts.coordinate(player, state))
         if position > len(panels) - columns:
             axes.set_xlabel("period")
     if keys := style.run_keys(facts):
         figure.legend(handles=keys, loc="outside lower center", ncols=6)
     return figure
-
-
-def _power_of_ten(value: float, position: int | None) -> str:
-    return "10" + str(round(math.log10(value))).translate(_SUPERSCRIPTS)
 
 
 def _eigenvalues(facts: Facts) -> Figure:

@@ -3,15 +3,19 @@
 import base64
 import io
 import json
+import re
 from pathlib import Path
 
 import jinja2
 
 from restpoint.reporting.answer import answer
 from restpoint.reporting.facts import Facts
-from restpoint.reporting.figures import Plan, available_figures
-from restpoint.reporting.style import styled
+from restpoint.reporting.figures import available_figures
+from restpoint.reporting.finite.facts import FiniteFacts
+from restpoint.reporting.style import Plan, styled
 from restpoint.reporting.tables import tables
+
+_NUMBERS = re.compile(r"\[\n[-+.,e0-9\s]*\]")  # a list of numbers, which is shown on one line
 
 
 def render(facts: Facts) -> str:
@@ -19,12 +23,16 @@ def render(facts: Facts) -> str:
     template = jinja2.Template(source, autoescape=True, trim_blocks=True, lstrip_blocks=True)
     return template.render(
         title=facts.title,
+        finite=isinstance(facts, FiniteFacts),
         answer=answer(facts),
         tables={table.name: table for table in tables(facts, brief=False)},
         figures={
             name: (_image(plan), plan.caption) for name, plan in available_figures(facts).items()
         },
-        study=json.dumps(facts.study, indent=2, ensure_ascii=False),
+        study=_NUMBERS.sub(
+            lambda row: " ".join(row[0].split()),
+            json.dumps(facts.study, indent=2, ensure_ascii=False),
+        ),
         versions=json.loads(facts.game.attrs["versions"]),
     )
 

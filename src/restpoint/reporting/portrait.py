@@ -1,5 +1,7 @@
 """The phase portrait: paths of the ODE, its rest points, and where the runs ended."""
 
+from collections.abc import Callable
+
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
@@ -12,6 +14,9 @@ from restpoint.reporting.style import FAINT, INK, marker, new_figure, run_colour
 
 MOST_DOTS = 2000
 
+_DOT = 14
+_KEYS = {"not-applicable": "no verdict"}
+
 
 def portrait(facts: Facts, view: str) -> Figure:
     data = facts["portrait"].sel(view=view)
@@ -21,18 +26,46 @@ def portrait(facts: Facts, view: str) -> Figure:
     extent = window[1] - window[0]
     figure = new_figure(4.8, 5.0)
     axes = figure.subplots()
-    _draw_flow(axes, data["path"].values.swapaxes(0, 1), extent)
+    draw_flow(axes, data["path"].values.swapaxes(0, 1), extent)
+    draw_outcomes(axes, facts, lambda policy: policy[plane], extent)
+    xlim, ylim = (window + 0.03 * np.array([-extent, extent])).T
+    xlabel, ylabel = map(facts.coordinate, players, states)
+    axes.set(xlim=xlim, ylim=ylim, xlabel=xlabel, ylabel=ylabel)
+    figure.legend(handles=outcome_keys(facts), loc="outside lower center", ncols=3)
+    return figure
+
+
+def draw_outcomes(
+    axes: Axes,
+    facts: Facts,
+    project: Callable[[Array], Array],
+    extent: Array,
+    arrived: float = _DOT,
+) -> None:
+    """The final policies and the rest points. `project` takes policies to the plane.
+
+    `arrived` is the area of the dot of a run that ended at a rest point.
+    """
     if "runs" in facts:
-        final = facts["runs"]["policy"].values[:MOST_DOTS][plane]
+        final = project(facts["runs"]["policy"].values[:MOST_DOTS])
         colours = run_colours(facts)[:MOST_DOTS]
-        axes.scatter(final[:, 0], final[:, 1], s=14, c=colours, alpha=0.75, lw=0, zorder=3)
+        at = facts["match"]["rest_point"].values[:MOST_DOTS] if "match" in facts else 0
+        axes.scatter(
+            final[:, 0],
+            final[:, 1],
+            s=np.where(at, arrived, _DOT),
+            c=colours,
+            alpha=0.75,
+            lw=0,
+            zorder=3,
+        )
 
     # Rest points that fall on one spot in this plane share a label.
     labels: dict[int, list[str]] = {}
-    places = np.array([point["policy"].values[plane] for point in facts.featured()])
+    places = np.array([project(point["policy"].values) for point in facts.featured()])
     for point, place in zip(facts.featured(), places, strict=True):
         if point["continuum"]:
-            axes.plot(*facts.members(point)[plane].T, ".", color=INK, ms=2, zorder=2)
+            axes.plot(*project(facts.members(point)).T, ".", color=INK, ms=2, zorder=2)
         axes.plot(*place, **marker(point["stability"].item()), zorder=4)
         first = (np.abs(places - place) < 0.035 * extent).all(axis=1).argmax()
         labels.setdefault(int(first), []).append(str(point["point"].item()))
@@ -41,17 +74,14 @@ def portrait(facts: Facts, view: str) -> Figure:
             ", ".join(numbers), places[spot], (7, 7), textcoords="offset points", zorder=5
         )
 
-    xlim, ylim = (window + 0.03 * np.array([-extent, extent])).T
-    xlabel, ylabel = map(facts.coordinate, players, states)
-    axes.set(xlim=xlim, ylim=ylim, xlabel=xlabel, ylabel=ylabel)
+
+def outcome_keys(facts: Facts) -> list[Line2D]:
     kinds = dict.fromkeys(point["stability"].item() for point in facts.featured())
-    keys = [Line2D([], [], label=kind, **marker(kind)) for kind in kinds]
-    keys += run_keys(facts, marker="o", ms=4, ls="none")
-    figure.legend(handles=keys, loc="outside lower center", ncols=3)
-    return figure
+    keys = [Line2D([], [], label=_KEYS.get(kind, kind), **marker(kind)) for kind in kinds]
+    return keys + run_keys(facts, marker="o", ms=4, ls="none")
 
 
-def _draw_flow(axes: Axes, paths: Array, extent: Array) -> None:
+def draw_flow(axes: Axes, paths: Array, extent: Array) -> None:
     """`paths` is [line, step, axis]. Each gets an arrowhead a little way along it."""
     axes.add_collection(LineCollection(list(paths), colors=FAINT, linewidths=0.8))
     travelled = np.linalg.norm(np.diff(paths, axis=1) / extent, axis=2).cumsum(axis=1)

@@ -1,21 +1,25 @@
 """How figures look. Colours are Okabe and Ito's, which colour-blind readers can tell apart."""
 
-from collections.abc import Iterator
+import math
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, NamedTuple
 
 import matplotlib
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
+from matplotlib.ticker import FuncFormatter, NullLocator
 from numpy.typing import NDArray
 
 from restpoint.reporting.facts import Facts
 
 INK = "#222222"
 FAINT = "#b4bcc4"
+CYCLE = "#d55e00"
 _NO_OUTCOME = "#777777"
-_PALETTE = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9")
+PALETTE = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9")
 
 _SETTINGS: Any = {
     "text.parse_math": False,  # a dollar sign in a state's name is a dollar sign
@@ -28,6 +32,7 @@ _SETTINGS: Any = {
     "legend.fontsize": 9,
     "svg.hashsalt": "restpoint",
 }
+_SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 _MARKERS = {"stable": ("o", INK), "unstable": ("o", "white")}
 
 
@@ -35,6 +40,39 @@ _MARKERS = {"stable": ("o", INK), "unstable": ("o", "white")}
 def styled() -> Iterator[None]:
     with matplotlib.rc_context(_SETTINGS):
         yield
+
+
+class Plan(NamedTuple):
+    painter: Callable[[], Figure]
+    caption: str
+
+    def draw(self) -> Figure:
+        with styled():
+            return self.painter()
+
+
+def first_of(number: int, most: int, things: str) -> str:
+    """A caption's clause for when only some are drawn."""
+    return f", for the first {most:,} of {number:,} {things}" if number > most else ""
+
+
+def short(name: str, longest: int = 24) -> str:
+    return name if len(name) <= longest else name[: longest - 1] + "\N{HORIZONTAL ELLIPSIS}"
+
+
+def over_periods(axes: Axes, last: int, logarithmic: bool = False) -> None:
+    """Periods on a logarithmic axis, and with `logarithmic` the heights too."""
+    axes.set(xscale="log", xlim=(1, max(last, 10)))
+    if logarithmic:
+        low, high = np.log10(axes.dataLim.intervaly)
+        axes.set(yscale="log", ylim=(10.0 ** math.floor(low), 10.0 ** (math.floor(high) + 1)))
+    for axis in (axes.xaxis, axes.yaxis)[: 1 + logarithmic]:
+        axis.set_major_formatter(FuncFormatter(_power_of_ten))
+        axis.set_minor_locator(NullLocator())
+
+
+def _power_of_ten(value: float, position: int | None) -> str:
+    return "10" + str(round(math.log10(value))).translate(_SUPERSCRIPTS)
 
 
 def new_figure(width: float, height: float) -> Figure:
@@ -50,12 +88,12 @@ def marker(stability: str) -> dict[str, Any]:
 def outcome_colours(facts: Facts) -> NDArray[np.str_]:
     """[outcome]: the commonest rest points get the palette; the rest, and none, are greys."""
     ranks = (-facts["match"]["count"].values[1:]).argsort(kind="stable").argsort()
-    return np.array([_NO_OUTCOME, *np.array([*_PALETTE, INK])[np.minimum(ranks, len(_PALETTE))]])
+    return np.array([_NO_OUTCOME, *np.array([*PALETTE, INK])[np.minimum(ranks, len(PALETTE))]])
 
 
 def run_colours(facts: Facts) -> list[str]:
     if "match" not in facts:
-        return [_PALETTE[0]] * facts["runs"].sizes["run"]
+        return [PALETTE[0]] * facts["runs"].sizes["run"]
     return outcome_colours(facts)[facts["match"]["rest_point"].values].tolist()
 
 

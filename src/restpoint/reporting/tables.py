@@ -9,6 +9,7 @@ import xarray as xr
 
 from restpoint.reporting.facts import Facts, count, figure
 
+_MOST_STATES = 12
 _MARKS = {"continuum": "continuum", "on_bound": "on a bound", "static_nash": "static Nash"}
 
 
@@ -32,8 +33,11 @@ def tables(facts: Facts, brief: bool = True) -> list[Table]:
 def _tables(facts: Facts, brief: bool) -> Iterator[Table]:
     if "rest_points" in facts:
         yield _points(facts, "rest_points", "Rest points of the learners' ODE")
-        if facts["rest_points"].attrs["biased"] or "reason" in facts["rest_points"].attrs:
+        about = facts["rest_points"].attrs
+        if "equilibria" in facts and (about["biased"] or "reason" in about):
             yield _points(facts, "equilibria", "Equilibria: rest points of exact best responses")
+    if "minimax" in facts and not brief:
+        yield _minimax(facts)
     if "match" in facts:
         yield _match(facts)
     if "runs" in facts:
@@ -45,11 +49,13 @@ def _tables(facts: Facts, brief: bool) -> Iterator[Table]:
 
 
 def _policy(facts: Facts, point: xr.Dataset) -> str:
-    """A line per player, broken after every third state."""
+    """A line per player, broken after every few states."""
     lines = []
     for who, what in facts.policy_lines(point):
-        triples = (", ".join(what[first : first + 3]) for first in range(0, len(what), 3))
-        lines.append(f"{who}: " + ",\n    ".join(triples))
+        starts = range(0, len(what), facts.per_line)
+        lines.append(
+            f"{who}: " + ",\n    ".join(", ".join(what[k : k + facts.per_line]) for k in starts)
+        )
     return "\n".join(lines)
 
 
@@ -58,6 +64,8 @@ def _points(facts: Facts, name: str, title: str) -> Table:
     for point in facts.featured(name):
         real, imaginary = (point[f"eigenvalue_{part}"].values[0] for part in ("real", "imaginary"))
         pair = f" \N{PLUS-MINUS SIGN} {abs(imaginary):.3g}i" if abs(imaginary) > 1e-6 else ""
+        if point.get("timescale", 1) > 1:
+            pair += "\n(of a fast ODE)"
         marks = [f"({text})" for mark, text in _MARKS.items() if point.get(mark)]
         row = {
             "#": str(point["point"].item()),
@@ -71,10 +79,32 @@ def _points(facts: Facts, name: str, title: str) -> Table:
         rows.append(row)
     notes = [facts[name].attrs["search"]]
     if len(rows) < (total := len(facts.points(name))):
-        notes.insert(0, f"These are {len(rows)} of {total:,}; the saved results hold them all.")
+        notes.insert(0, _some_of(len(rows), total))
     if facts[name].attrs.get("timescales", 1) > 1:
-        notes.append("Eigenvalues are of the slowest timescale.")
+        notes.append(
+            "Eigenvalues are of the slowest timescale, unless a faster one is not attracted."
+        )
     return Table(name, title, rows, " ".join(notes))
+
+
+def _some_of(shown: int, total: int) -> str:
+    return f"These are {shown} of {total:,}; the saved results hold them all."
+
+
+def _minimax(facts: Facts) -> Table:
+    solved, rows = facts["minimax"], []
+    policy = solved["policy"].values
+    mixes = [facts.spans(player, policy[player], policy[player]) for player in range(2)]
+    for state, name in enumerate(facts.states[:_MOST_STATES]):
+        plays = "\n".join(
+            f"{who}: {own[state]}" for who, own in zip(facts.players, mixes, strict=True)
+        )
+        value = figure(solved["value"].values[state].round(12), 7)
+        rows.append({"state": name, "value of the first player": value, "an optimal policy": plays})
+    note = f"Values are right to within {max(solved.attrs['error'], 1e-12):.0e}."
+    if len(rows) < len(facts.states):
+        note += " " + _some_of(len(rows), len(facts.states))
+    return Table("minimax", "Minimax", rows, note)
 
 
 def _match(facts: Facts) -> Table:
@@ -99,7 +129,8 @@ def _summary(facts: Facts) -> Table:
         for name, mean, error in facts.summary.itertuples()
     ]
     runs = count(facts.completed.sum(), "completed run")
-    note = f"Long-run values of the final policies, without exploration, over {runs}."
+    played = "without exploration" if facts.entry == "action" else "as mixed actions"
+    note = f"Long-run values of the final policies, played {played}, over {runs}."
     return Table("summary", "Simulated outcomes", rows, note)
 
 

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 from restpoint.core.errors import InputError
+from restpoint.core.files import reading
 from restpoint.study.bundled import EXAMPLES, example_path
 from restpoint.study.overrides import apply_overrides
 from restpoint.study.study import Study
@@ -23,7 +24,7 @@ def load_study(study: StudyLike, overrides: Mapping[str, Any] | None = None) -> 
     `overrides` maps dotted keys to values, as in `{"game.discount": 0.9}`.
     """
     # A study is built anew even without overrides, since its lists and tables can be edited.
-    table = study.given() if isinstance(study, Study) else _read(_find(Path(study)))
+    table = study.given() if isinstance(study, Study) else _load(_find(Path(study)))
     return Study(**apply_overrides(table, overrides or {}))
 
 
@@ -36,15 +37,17 @@ def _find(path: Path) -> Path:
     return example_path(path.name)
 
 
+def _load(path: Path) -> dict[str, Any]:
+    """The file's tables, with the path of a game file taken from the study's own folder."""
+    table = _read(path)
+    if isinstance(game := table.get("game"), dict) and isinstance(game.get("file"), str):
+        game["file"] = path.absolute().parent / game["file"]
+    return table
+
+
 def _read(path: Path) -> dict[str, Any]:
-    try:
-        if path.stat().st_size > MAX_FILE_BYTES:
-            raise InputError(str(path), "is over 1 MB, the limit for a study file.")
+    with reading(path, MAX_FILE_BYTES, "a study file"):
         text = path.read_text(encoding="utf-8-sig")
-    except UnicodeDecodeError:
-        raise InputError(str(path), "is not UTF-8 text. Save it again as UTF-8.") from None
-    except OSError as error:
-        raise InputError(str(path), f"cannot be read: {error.strerror}.") from None
     try:
         # Text copied from a web page is often spaced with these.
         return tomllib.loads(text.replace("\N{NO-BREAK SPACE}", " "))

@@ -1,20 +1,29 @@
 """Saved results: a folder with one netCDF file per dataset, each naming the study behind it."""
 
 import json
-import os
 import tempfile
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from importlib.metadata import version
 from pathlib import Path
 
 import xarray as xr
 
 from restpoint.core.errors import InputError
+from restpoint.core.files import replacing, writing
 
 FORMAT_VERSION = 1
 REPORT = "report.html"
-DATASETS = ("rest_points", "equilibria", "assumptions", "portrait", "market", "runs", "match")
+DATASETS = (
+    "rest_points",
+    "equilibria",
+    "assumptions",
+    "portrait",
+    "market",
+    "minimax",
+    "runs",
+    "learning",
+    "match",
+)
 
 _PACKAGES = ("restpoint", "numpy", "numba", "scipy", "sympy")
 
@@ -33,7 +42,7 @@ def stamp(datasets: Mapping[str, xr.Dataset], study: str) -> dict[str, xr.Datase
 def claim(folder: Path, study: str) -> None:
     """Make sure that this study's results can go into `folder` without loss to anything else."""
     fix = "Choose another folder, or move that file away."
-    with _explaining(folder):
+    with writing(folder):
         saved = {path: _open(path).attrs["study"] for path in _files(folder).values()}
         for path, other in saved.items():
             if other != study:
@@ -56,27 +65,6 @@ def read(folder: Path) -> dict[str, xr.Dataset]:
     if len({dataset.attrs["study"] for dataset in datasets.values()}) > 1:
         raise InputError(str(folder), "mixes the results of several studies. Separate them.")
     return datasets
-
-
-@contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    """A draft to write, which takes the place of `path` only once it is whole."""
-    draft = path.with_name(f".{path.name}.{os.getpid()}.draft")
-    with _explaining(path):
-        try:
-            yield draft
-            draft.replace(path)
-        finally:
-            draft.unlink(missing_ok=True)
-
-
-@contextmanager
-def _explaining(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        cause = error.strerror or str(error)
-        raise InputError(str(path), f"cannot be written: {cause}. Choose another folder.") from None
 
 
 def _files(folder: Path) -> dict[str, Path]:

@@ -8,11 +8,23 @@ from pydantic import BeforeValidator, Field, SerializeAsAny, model_validator
 
 from restpoint.core.errors import InputError
 from restpoint.core.settings import Number, Settings, Whole, choose_kind, inside
-from restpoint.games.continuous import ContinuousGame, Game, Interval
+from restpoint.games.continuous import ContinuousGame, Interval
+from restpoint.games.finite import sources
+from restpoint.games.finite.game import FiniteGame
+from restpoint.games.finite.library import ClassicGame, RandomGame
+from restpoint.games.game import Game, Model
 from restpoint.games.markets import Cournot, DifferentiatedBertrand
-from restpoint.learners.actor import Learner
 from restpoint.learners.actor_critic_q import ActorCriticQ
 from restpoint.learners.best_response import BestResponse
+from restpoint.learners.finite.actor_critic import ActorCritic
+from restpoint.learners.finite.fictitious import (
+    FictitiousPlay,
+    MarkovFictitiousPlay,
+    StochasticFictitiousPlay,
+)
+from restpoint.learners.finite.fixed import Fixed
+from restpoint.learners.finite.q_learning import DecentralisedQ, IndividualQ
+from restpoint.learners.learner import Learner
 
 S = TypeVar("S", bound=Settings)
 
@@ -21,8 +33,20 @@ def _by_kind(*classes: type[S]) -> dict[str, type[S]]:
     return {settings.model_fields["kind"].default: settings for settings in classes}
 
 
-GAMES: dict[str, type[Game]] = _by_kind(ContinuousGame, Cournot, DifferentiatedBertrand)
-LEARNERS: dict[str, type[Learner]] = _by_kind(BestResponse, ActorCriticQ)
+GAMES: dict[str, type[Game]] = _by_kind(
+    ContinuousGame, Cournot, DifferentiatedBertrand, FiniteGame, ClassicGame, RandomGame
+)
+LEARNERS: dict[str, type[Learner]] = _by_kind(
+    BestResponse,
+    ActorCriticQ,
+    FictitiousPlay,
+    StochasticFictitiousPlay,
+    MarkovFictitiousPlay,
+    IndividualQ,
+    ActorCritic,
+    DecentralisedQ,
+    Fixed,
+)
 
 
 def from_table(kinds: Mapping[str, type[Settings]], value: Any) -> Any:
@@ -33,7 +57,22 @@ def from_table(kinds: Mapping[str, type[Settings]], value: Any) -> Any:
     return choose_kind(value.get("kind"), kinds)(**value)
 
 
-AnyGame = Annotated[SerializeAsAny[Game], BeforeValidator(partial(from_table, GAMES))]
+def as_game(value: Any) -> Game:
+    """From settings, a table of them, or another library's game."""
+    return FiniteGame.convert(value) if sources.is_foreign(value) else from_table(GAMES, value)
+
+
+def checked_model(value: Any) -> Model:
+    """A game is built anew, since its lists and arrays can have been edited."""
+    with inside("game"):
+        return as_game(value.given() if isinstance(value, Game) else value).model
+
+
+def _kinds_for(model: Model) -> str:
+    return ", ".join(kind for kind, it in LEARNERS.items() if isinstance(model, it.plays))
+
+
+AnyGame = Annotated[SerializeAsAny[Game], BeforeValidator(as_game)]
 AnyLearner = Annotated[SerializeAsAny[Learner], BeforeValidator(partial(from_table, LEARNERS))]
 
 
@@ -44,7 +83,7 @@ class Simulation(Settings):
     periods: Whole = Field(1_000_000, ge=1, le=10**15)
     seed: Whole = Field(0, ge=0, lt=2**63)
     tolerance: Number | None = Field(
-        None, gt=0, description="Give a distance in action units, such as 0.05."
+        None, gt=0, description="Give a distance in action units or in probability, such as 0.05."
     )
 
 
@@ -77,7 +116,7 @@ class Study(Settings):
     def _seats_every_player(self) -> Self:
         model = self.game.model
         if self.learner is None and self.learners is None:
-            fix = f"Add a [learner] table with a kind: {', '.join(LEARNERS)}."
+            fix = f"Add a [learner] table with a kind: {_kinds_for(model)}."
             raise InputError("learner", f"missing. {fix}")
         if self.learner is not None and self.learners is not None:
             raise InputError("learners", "cannot be combined with [learner]. Keep one of the two.")
@@ -86,5 +125,8 @@ class Study(Settings):
             raise InputError("learners", f"has {len(self.seats)} entries. {fix}")
         for player, learner in enumerate(self.seats):
             with inside("learner" if self.learner else f"learners.{player + 1}"):
+                if not isinstance(model, learner.plays):
+                    fix = f"Choose from: {_kinds_for(model)}."
+                    raise InputError("kind", f"cannot play this kind of game. {fix}", learner.kind)
                 learner.check(model, player)
         return self

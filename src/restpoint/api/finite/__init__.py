@@ -1,0 +1,1 @@
+"""The datasets and functions that are particular to finite games."""

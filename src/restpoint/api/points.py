@@ -1,0 +1,84 @@
+"""Rest points and assumptions as datasets, for any kind of game."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from restpoint.api.describe import Appraiser
+from restpoint.dynamics.field import distance, width
+from restpoint.dynamics.rest_points import RestPoints
+from restpoint.dynamics.search import Search
+from restpoint.learners.checks import Assumption
+
+EQUAL = 1e-6  # as a share of a coordinate's range
+
+
+def describe_sets(appraiser: Appraiser[Any], search: Search) -> xr.Dataset:
+    """What a search found, along the axis `point`."""
+    shape = (-1, *appraiser.model.shape)
+    members = np.reshape([it for rest in search.sets for it in rest.members], shape)
+    sizes = np.array([len(rest.members) for rest in search.sets], dtype=int)
+    dataset = appraiser.describe("point", np.reshape([rest.point for rest in search.sets], shape))
+    return dataset.assign(
+        continuum=("point", sizes > 1),
+        member_policy=(("member", *appraiser.axes), members),
+        member_of=("member", np.arange(1, len(sizes) + 1).repeat(sizes)),
+    ).assign_attrs(search=_account(search), search_in_doubt=int(search.in_doubt))
+
+
+def describe_rest_points(appraiser: Appraiser[Any], found: RestPoints[Any]) -> xr.Dataset:
+    spectra = [np.empty(0) if spectrum is None else spectrum for _, spectrum in found.verdicts]
+    modes = max(len(found.timescales.levels), 1)
+    eigenvalues = np.full((len(spectra), modes), complex(np.nan, np.nan))
+    for row, spectrum in zip(eigenvalues, spectra, strict=True):
+        row[: len(spectrum)] = spectrum
+    players = len(appraiser.model.players)
+    margin = EQUAL * width(found.field).reshape(players, -1)
+    by_player = found.points.reshape(-1, *margin.shape)
+    dataset = describe_sets(appraiser, found.search).assign(
+        stability=("point", np.array(found.stability, dtype=str)),
+        eigenvalue_real=(("point", "mode"), eigenvalues.real),
+        eigenvalue_imaginary=(("point", "mode"), eigenvalues.imag),
+        symmetric=("point", (np.abs(by_player - by_player[:, :1]) < margin).all(axis=(1, 2))),
+    )
+    if benchmarks := appraiser.benchmarks:
+        gaps = distance(found.field, found.points, benchmarks.nash.ravel())
+        dataset["static_nash"] = "point", gaps < EQUAL
+    return dataset
+
+
+def without_field(nothing: xr.Dataset, reason: str) -> xr.Dataset:
+    """The dataset `rest_points` of learners with no limiting ODE, from that of an empty search."""
+    return nothing.assign_attrs(reason=reason, biased=0, timescales=1, search="", search_in_doubt=0)
+
+
+def describe_assumptions(checks: Iterable[Assumption]) -> xr.Dataset:
+    checks = list(checks)
+    columns = {
+        name: ("assumption", np.array([getattr(it, name) for it in checks], dtype=kind))
+        for name, kind in (("source", str), ("holds", bool), ("detail", str))
+    }
+    return xr.Dataset(
+        columns, coords={"assumption": np.array([it.name for it in checks], dtype=str)}
+    )
+
+
+def _account(search: Search) -> str:
+    """How the search went, in words."""
+    sentences = [f"Newton's method ran from {search.starts:,} starts: {search.method}."]
+    if search.settled:
+        sentences.append("Its last rounds found nothing new.")
+    else:
+        sentences.append("It stopped at its limit while the list was still changing.")
+    if search.index_sum == 1:
+        sentences.append("The points' indexes sum to 1, as those of a complete list must.")
+    elif search.index_sum is not None:
+        sentences.append(f"The points' indexes sum to {search.index_sum}, not 1: some are missing.")
+    if search.refinement > 1e-5:
+        moved = f"{search.refinement:.1g} of the action interval"
+        sentences.append(
+            f"Points moved by up to {moved} on the finest grid, and may be off by as much."
+        )
+    return " ".join([*sentences, "A search cannot prove that there are no others."])

@@ -1,0 +1,1 @@
+"""Finite games: values, logit and Nash equilibria, and minimax."""

@@ -1,0 +1,120 @@
+"""Spreadsheets as rows of text cells, and the numbers in those cells."""
+
+import csv
+import io
+import re
+import unicodedata
+import zipfile
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from restpoint.core.errors import InputError
+from restpoint.games.finite.numbers import NUMBER_HELP, parse_number
+
+Row = tuple[int, list[str]]  # its line's number, and its cells
+IsHeader = Callable[[list[str]], bool]
+
+MAX_BYTES = 100_000_000
+
+_HEADER_LINES = 50
+_MAYBE_THOUSANDS = re.compile(r"[^0-9]?[1-9][0-9]{0,2}[.,][0-9]{3}")
+_GROUPED = re.compile(r"[^0-9]?[1-9][0-9]{0,2}([., ])[0-9]{3}(?:\1[0-9]{3})*(?!\1)[.,][0-9]+")
+
+
+class _Typed(str):
+    """The text of a cell that was a number, and so is in no doubt."""
+
+
+class Sheet(NamedTuple):
+    rows: list[Row]  # from the header on, without blank ones; none if there is no header
+    mark: str = "."  # the decimal mark that the file's form suggests
+
+
+def from_text(text: str, is_header: IsHeader) -> Sheet:
+    """Cells are split by whichever of comma, semicolon and tab gives a header."""
+    for delimiter in ",;\t":
+        if rows := _from_header(_split(text, delimiter), is_header):
+            return Sheet(rows, "," if delimiter == ";" else ".")
+    return Sheet([])
+
+
+def from_workbook(path: Path, is_header: IsHeader) -> Sheet:
+    import openpyxl
+
+    try:
+        with zipfile.ZipFile(path) as archive:
+            size = sum(member.file_size for member in archive.infolist())
+        if size > MAX_BYTES:
+            raise InputError("", f"unpacks to over {MAX_BYTES // 10**6} MB, the limit for a game.")
+        book = openpyxl.load_workbook(io.BytesIO(path.read_bytes()), read_only=True, data_only=True)
+        found = {}
+        for sheet in book.worksheets:
+            sheet.reset_dimensions()  # some programs record a wrong extent
+            if rows := _from_header(enumerate(sheet.values, start=1), is_header):
+                found[sheet.title] = rows
+    except InputError:
+        raise
+    except Exception:  # a damaged workbook fails in many ways
+        raise InputError("", "is damaged, or is not an Excel workbook. Save it again.") from None
+    if len(found) > 1:
+        raise InputError("", f"has a game on each of the sheets {', '.join(found)}. Keep one.")
+    return Sheet(next(iter(found.values()), []))
+
+
+def from_frame(frame: Any, is_header: IsHeader) -> Sheet:
+    """A pandas table, whose header counts as line 1."""
+    cells = frame.astype(object).where(frame.notna(), None).to_numpy().tolist()
+    return Sheet(_from_header(enumerate([frame.columns, *cells], start=1), is_header))
+
+
+def _split(text: str, delimiter: str) -> Iterator[Row]:
+    reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
+    try:
+        for cells in reader:
+            yield reader.line_num, cells
+    except csv.Error as error:
+        raise InputError(f"line {reader.line_num}", f"is not valid CSV: {error}.") from None
+
+
+def _from_header(lines: Iterable[tuple[int, Iterable[Any]]], is_header: IsHeader) -> list[Row]:
+    rows: list[Row] = []
+    for number, values in lines:
+        cells = [_text(value) for value in values]
+        if any(cells) and (rows or is_header(cells)):
+            rows.append((number, cells))
+        elif not rows and number > _HEADER_LINES:
+            break
+    return rows
+
+
+def _text(value: Any) -> str:
+    if isinstance(value, float):
+        return _Typed(repr(value).removesuffix(".0"))
+    return "" if value is None else " ".join(unicodedata.normalize("NFC", str(value)).split())
+
+
+class Numbers:
+    """Reads the numbers of one sheet, with the decimal mark that they show it to use."""
+
+    def __init__(self, sheet: Sheet, texts: Iterable[str]) -> None:
+        plain = [
+            t
+            for t in {text for text in texts if not isinstance(text, _Typed)}
+            if not _MAYBE_THOUSANDS.fullmatch(t) and parse_number(t.replace(",", ".")) is not None
+        ]
+        seen = [mark for mark in ".," if any(mark in text for text in plain)]
+        self._mark = seen[0] if len(seen) == 1 else sheet.mark
+        self._mixed = len(seen) > 1
+
+    def read(self, place: str, text: str) -> float:
+        grouped = _GROUPED.fullmatch(text)
+        number = parse_number((text.replace(grouped[1], "") if grouped else text).replace(",", "."))
+        if number is None:
+            problem = "is not a number" if text else "is blank"
+            raise InputError(place, f"{problem}. {NUMBER_HELP}", text)
+        doubtful = _MAYBE_THOUSANDS.fullmatch(text) and not isinstance(text, _Typed)
+        if doubtful and (self._mixed or self._mark not in text):
+            fix = "Write it without a thousands separator, or with a fourth decimal."
+            raise InputError(place, f"could be a decimal or in the thousands. {fix}", text)
+        return number

@@ -1,0 +1,132 @@
+"""The fictitious players: they watch everyone's actions, and respond to the public frequencies.
+
+With q the player's payoffs against the frequencies, it plays pi = softmax(q / temperature), or at
+temperature 0 a best response, drawn evenly on a tie. Its policy is its own frequency, whose field
+is pi - frequency: the smooth best-response dynamics.
+
+In a stochastic game, q is taken in the auxiliary game, payoff + discount V(next). That game moves
+as its continuation values do: V(s) <- V(s) + value_step (pi . q - V(s)). `markov-fictitious-play`
+moves them more slowly than the frequencies (Sayin, Parise and Ozdaglar, 2022); the other two kinds
+move them at their `step`.
+"""
+
+from typing import Literal
+
+import numpy as np
+
+from restpoint.core.arrays import Array
+from restpoint.engine.parts import Program
+from restpoint.equilibrium.finite.field import Chooser
+from restpoint.games.finite.model import FiniteModel
+from restpoint.learners.finite import fictitious_steps
+from restpoint.learners.finite.base import DEFAULT_TEMPERATURE, Adaptive, Pace, Seat
+from restpoint.learners.schedule import Level, Rate, Schedule
+
+_NEVER = Schedule(scale=0)
+_WHILE_LEARNING_THE_MODEL = Schedule(power=0.4)
+
+
+class Fictitious(Adaptive):
+    step: Rate = Schedule(power=1, offset=1)
+
+    @property
+    def schedules(self) -> dict[str, Schedule]:
+        exploration = _NEVER if self.knows_model else _WHILE_LEARNING_THE_MODEL
+        return {
+            "step": self.step,
+            "value_step": self.step,
+            "temperature": _NEVER,
+            "exploration": exploration,
+        } | super().schedules
+
+    @property
+    def knows_model(self) -> bool:
+        return True
+
+    def chooser(self, model: FiniteModel, player: int) -> Chooser:
+        explored = self.schedules["exploration"].limit * model.uniform[player]
+        return Chooser(self.schedules["temperature"].limit, explored)
+
+    def variables(self, model: FiniteModel, player: int) -> dict[str, Pace]:
+        slow = {"value": Pace(self.schedules["value_step"])} if model.discount[player] else {}
+        return {"frequency": Pace(self.step), **slow}
+
+    def mixes(self, seat: Seat) -> Array:
+        exploration = self.schedules["exploration"].limit
+        explored = exploration * seat.model.uniform[seat.player]
+        return (1 - exploration) * seat.logit(seat.believed) + explored
+
+    def targets(self, seat: Seat, plays: Array) -> dict[str, Array]:
+        return {"value": (plays[:, seat.player] * seat.believed).sum(axis=-1)}
+
+    def program(self, model: FiniteModel, player: int, periods: int) -> Program:
+        _, states, actions = model.shape
+        layout, values = self.memory(model, player)
+
+        def own_last(table: Array) -> Array:
+            """[..., state, rivals' profile, own action]"""
+            table = np.moveaxis(table, player - len(model.players), -1)
+            table = np.pad(table, [(0, 0)] * (table.ndim - 1) + [(0, actions - table.shape[-1])])
+            return table.reshape(*table.shape[: table.ndim - len(model.players)], -1, actions)
+
+        payoffs = own_last(model.payoffs[player])
+        layout += [
+            ("seat", np.int64),
+            ("game", np.float64, payoffs.shape[1:]),
+            ("belief", np.float64, payoffs.shape[1:2]),
+            ("mix", np.float64, (actions,)),
+        ]
+        values |= {"seat": player}
+        simple = self.knows_model and not self.schedules["exploration"].at(1)
+        if states == 1 and not model.discount[player] and simple:
+            layout += fictitious_steps.static_layout(actions)
+            values |= {"game": payoffs[0], "stakes": model.stakes[player], "stale": np.inf}
+            return Program(layout, values, *fictitious_steps.STATIC, informed=True)
+        # For each state: the payoffs, and then the chance of each next state.
+        known = np.concatenate([payoffs[None], own_last(model.transitions)]).swapaxes(0, 1)
+        if not self.knows_model:
+            known[:, 0], known[:, 1:] = model.middle[player], 1 / states
+        layout += [
+            ("model", np.float64, known.shape),
+            ("seen", np.int64, payoffs.shape),
+            ("learns_model", np.bool_),
+        ]
+        values |= {"model": known, "learns_model": not self.knows_model}
+        return Program(layout, values, *fictitious_steps.MARKOV, informed=True, recorded=("value",))
+
+
+class FictitiousPlay(Fictitious):
+    """Plays a best response to the frequencies (Brown, 1951)."""
+
+    kind: Literal["fictitious-play"] = "fictitious-play"
+
+
+class StochasticFictitiousPlay(Fictitious):
+    """Plays the logit response to the frequencies (Fudenberg and Kreps, 1993)."""
+
+    kind: Literal["stochastic-fictitious-play"] = "stochastic-fictitious-play"
+    temperature: Level = DEFAULT_TEMPERATURE
+
+
+class MarkovFictitiousPlay(Fictitious):
+    """Fast frequencies and slow auxiliary games.
+
+    With `model = "learnt"`, payoffs and transitions are the means seen after each joint action,
+    and by default the player explores with a falling chance so as to see them.
+    """
+
+    kind: Literal["markov-fictitious-play"] = "markov-fictitious-play"
+    step: Rate = Schedule(power=0.8, offset=10)
+    value_step: Rate = Schedule(power=0.9, offset=100, scale=5)
+    temperature: Level = _NEVER
+    model: Literal["known", "learnt"] = "known"
+    exploration: Rate | None = None
+
+    @property
+    def knows_model(self) -> bool:
+        return self.model == "known"
+
+    def why_no_field(self) -> str | None:
+        if not (self.knows_model or self.schedules["exploration"].at(1) or self.temperature.at(1)):
+            return "it neither explores nor has a temperature, so it may never learn the model"
+        return super().why_no_field()

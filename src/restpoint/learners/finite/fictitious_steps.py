@@ -1,0 +1,159 @@
+"""The compiled steps of the fictitious players, whose equations are in `fictitious`.
+
+They read the public frequencies and the joint action from the world's record.
+"""
+
+import numpy as np
+
+from restpoint.core.arrays import Array, Layout, Record
+from restpoint.core.compiler import inline
+from restpoint.engine.random import uniform
+from restpoint.learners.finite.steps import COLDEST, mean, sample, soften, start_policy
+from restpoint.learners.schedule import rate
+
+
+def _start(me: Record, world: Record) -> None:
+    start_policy(me)
+    for state in range(len(me.policy)):
+        _copy(me.policy[state], world.frequency[me.seat, state])
+
+
+@inline
+def _copy(source: Array, target: Array) -> None:
+    for index in range(len(source)):
+        target[index] = source[index]
+
+
+@inline
+def _respond(me: Record, world: Record, state: int, temperature: float) -> None:
+    """Sets `q` and `mix`, from the table `game` and the rivals' frequencies."""
+    me.belief[0], length = 1.0, 1
+    for rival in range(len(world.sizes)):
+        if rival != me.seat:
+            size = world.sizes[rival]
+            for earlier in range(length - 1, -1, -1):
+                chance = me.belief[earlier]
+                for action in range(size):
+                    me.belief[earlier * size + action] = (
+                        chance * world.frequency[rival, state, action]
+                    )
+            length *= size
+    q = me.q[state]
+    for action in range(len(q)):
+        q[action] = 0.0
+    for profile in range(len(me.belief)):
+        chance = me.belief[profile]
+        for action in range(len(q)):
+            q[action] += chance * me.game[profile, action]
+    soften(q, me.counts[state], temperature, me.mix)
+
+
+def static_layout(actions: int) -> Layout:
+    """`bounds` are the running sums of `mix` as last computed, at the inverse temperature
+    `coldness`. Since then, the rivals' steps have added up to `stale`. At temperature 0, the action
+    `best` stays best while that is below `lead`.
+    """
+    scalars = [(name, np.float64) for name in ("stakes", "stale", "coldness", "lead")]
+    return [("bounds", np.float64, (actions,)), ("best", np.int64), *scalars]
+
+
+@inline
+def _act_in_static(me: Record, state: int, period: int, world: Record) -> int:
+    """Most draws fall so far from a bound that the old response settles the action, exactly.
+
+    Beliefs have moved by at most `stale` in total variation. So the differences of q / temperature
+    have moved by at most 4 `doubt`, and a running sum of their softmax by at most `doubt`.
+    """
+    temperature, draw = rate(me.temperature[0], period), uniform(me)
+    if me.stale < me.lead:
+        return me.best
+    coldness = 1 / max(temperature, COLDEST)
+    doubt = me.stakes * (2 * me.stale * coldness + abs(coldness - me.coldness)) / 4 + 1e-12
+    lowest = highest = 0
+    for action in range(len(me.bounds)):
+        lowest += me.bounds[action] < draw - doubt
+        highest += me.bounds[action] <= draw + doubt
+    if lowest == highest and doubt < 1:
+        return lowest
+    _refresh(me, world, temperature)
+    me.stale, me.coldness = 0.0, coldness
+    return sample(me.mix, draw)
+
+
+def _refresh(me: Record, world: Record, temperature: float) -> None:
+    _respond(me, world, 0, temperature)
+    total = 0.0
+    for action in range(len(me.mix)):
+        total += me.mix[action]
+        me.bounds[action] = total
+    if temperature <= COLDEST:
+        me.best, lead = sample(me.mix, 0.0), me.stakes
+        for action in range(me.counts[0]):
+            if action != me.best:
+                lead = min(lead, me.q[0, me.best] - me.q[0, action])
+        me.lead = lead / (2 * me.stakes) - 1e-12
+
+
+@inline
+def _learn_in_static(
+    me: Record,
+    history: Array,
+    period: int,
+    state: int,
+    action: int,
+    payoff: float,
+    following: int,
+    world: Record,
+) -> None:
+    _copy(world.frequency[me.seat, 0], me.policy[0])
+    for player in range(len(world.sizes)):
+        me.stale += world.last_step[player] if player != me.seat else 0.0
+
+
+@inline
+def _act(me: Record, state: int, period: int, world: Record) -> int:
+    me.visits[state] += 1
+    for profile in range(len(me.game)):
+        _copy(me.model[state, 0, profile], me.game[profile])
+    for following in range(len(me.value)):
+        onward = me.discount * me.value[following]
+        for profile in range(len(me.game)):
+            for action in range(len(me.mix)):
+                me.game[profile, action] += onward * me.model[state, 1 + following, profile, action]
+    _respond(me, world, state, rate(me.temperature[state], me.visits[state]))
+    exploration = rate(me.exploration[state], me.visits[state])
+    for action in range(me.counts[state]):
+        me.mix[action] += exploration * (1 / me.counts[state] - me.mix[action])
+    return sample(me.mix, uniform(me))
+
+
+@inline
+def _learn(
+    me: Record,
+    history: Array,
+    period: int,
+    state: int,
+    action: int,
+    payoff: float,
+    following: int,
+    world: Record,
+) -> None:
+    _copy(world.frequency[me.seat, state], me.policy[state])
+    step = rate(me.value_step[state], me.visits[state])
+    me.value[state] += step * (mean(me.mix, me.q[state]) - me.value[state])
+    if me.learns_model:
+        profile = 0
+        for rival in range(len(world.sizes)):
+            if rival != me.seat:
+                profile = profile * world.sizes[rival] + world.actions[rival]
+        me.seen[state, profile, action] += 1
+        weight, means = 1 / me.seen[state, profile, action], me.model[state, :, profile, action]
+        means[0] += weight * (payoff - means[0])
+        for other in range(len(me.value)):
+            means[1 + other] += weight * (
+                (other == following and not world.ended) - means[1 + other]
+            )
+
+
+STATIC = _start, _act_in_static, _learn_in_static
+MARKOV = _start, _act, _learn

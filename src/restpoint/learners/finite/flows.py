@@ -1,0 +1,86 @@
+"""Flows of the learners' ODE, with its timescales set far apart."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from restpoint.core.arrays import Array
+from restpoint.dynamics.field import flow
+from restpoint.dynamics.orbits import Ending, Fate, ending, integrate
+from restpoint.learners.finite.ode import Block, LearningODE
+
+_DURATION = 150.0
+_MOST_STEPS = 2000
+_WORK = 2e7  # entries of the game's tables that one call may visit, over all steps and paths
+_APART, _WIDEST = 1e5, 1e10  # the ratio of neighbouring timescales, and the most over all of them
+_STILL = 1e-3
+
+# A response this sharp, as a share of the stakes, is followed in fixed steps. They chatter, and
+# leave room for timescales only a little apart.
+_SHARP = 3e-3
+_SHARP_STEPS = 0.5 / np.sqrt(25 + np.arange(1200))
+_SHARP_APART, _SHARP_STILL = 10.0, 0.1
+_CLEAR_GAIN = 0.02  # as a share of the stakes
+
+
+class Flows(NamedTuple):
+    policies: Array  # [time, path, player, state, action]
+    endings: list[Ending]  # of the flattened policies
+    still: float  # paths that rest nearer each other than this are at one place
+
+
+@dataclass(frozen=True)
+class _Paced:
+    ode: LearningODE
+    speeds: Array
+    lower = np.array(-np.inf)
+    upper = np.array(np.inf)
+
+    def drift(self, points: Array) -> Array:
+        return self.speeds * self.ode.drift(points)
+
+
+def flows(ode: LearningODE, starts: Array, slowest: int = 0) -> Flows:
+    """From these points. Variables on a timescale below `slowest` are held."""
+    model, levels = ode.model, ode.timescales.levels - slowest
+    work = len(starts) * model.payoffs.size * len(model.states) ** 0.5
+    steps = int(np.clip(_WORK / work, 20, _MOST_STEPS))
+    moving = [block for block in ode.blocks if (levels[block.place] >= 0).any()]
+    sharp = [
+        block
+        for block in moving
+        if ode.temperatures[block.player] < _SHARP * model.stakes[block.player]
+    ]
+    if sharp:
+        paced = _Paced(ode, (levels >= 0) * _SHARP_APART ** (levels - levels.max()))
+        times = np.concatenate([[0], _SHARP_STEPS[:steps].cumsum()])
+        points = flow(paced, starts, _SHARP_STEPS[:steps])
+    else:
+        apart = min(_APART, _WIDEST ** (1 / max(levels.max(), 1)))
+        times, points = integrate(
+            _Paced(ode, (levels >= 0) * apart**levels).drift, starts, _DURATION, steps
+        )
+    policies = ode.policies(points.reshape(-1, ode.size)).reshape(*points.shape[:2], -1)
+    still = _SHARP_STILL if sharp else _STILL
+    endings = [ending(times, path, still) for path in policies.swapaxes(0, 1)]
+    for k, it in enumerate(endings):
+        if sharp and (
+            levels.max() or not _is_real(ode, it.fate, points[len(points) // 2 :, k], sharp)
+        ):
+            endings[k] = Ending(Fate.UNRESOLVED, it.loop[-1:])
+    return Flows(policies.reshape(*points.shape[:2], *model.shape), endings, max(still, 0.01))
+
+
+def _is_real(ode: LearningODE, fate: Fate, path: Array, sharp: list[Block]) -> bool:
+    """Whether motion is more than fixed steps make of a path that should slide along a jump.
+
+    They flip the policy of a Q learner, and they throw any player off a tie. Real motion always
+    leaves some player with a clear gain from changing its policy.
+    """
+    if fate not in (Fate.CYCLES, Fate.WANDERS):
+        return True
+    if any(block.name == "q" for block in sharp):
+        return False
+    regrets = ode.regrets(path)[:, [block.player for block in sharp]]
+    return bool(regrets.max(axis=1).min() > _CLEAR_GAIN)

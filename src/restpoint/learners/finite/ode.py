@@ -1,0 +1,221 @@
+"""The limiting ODE of a table of learners in a finite game, in all their variables.
+
+A point lists the variables' entries for the actions that exist. A mixed action leaves out its last,
+so that the coordinates are those of the simplices' tangent space.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from restpoint.core.arrays import Array, Mask
+from restpoint.dynamics.stability import Timescales
+from restpoint.equilibrium.finite.decisions import auxiliary_games, own_payoffs
+from restpoint.equilibrium.finite.field import EquilibriumField
+from restpoint.games.finite.model import FiniteModel
+from restpoint.learners.finite.base import FiniteLearner, Pace, Seat
+from restpoint.learners.finite.frequencies import frequency_paces
+from restpoint.learners.finite.q_learning import LEAST_FIRST_CHANCE
+from restpoint.learners.limit import timescales, why_no_field
+
+Variables = Mapping[tuple[int, str], Array]  # by player and name; each is [batch, state, ...]
+
+_MIXED = ("frequency", "policy")
+_NOUNS = {"frequency": "frequency", "policy": "policy", "q": "Q", "value": "V"}
+_EXACT = 1e-10  # a lower temperature, as a share of the stakes, is lost in rounding
+_STAND_IN = 1e-6  # for temperature 0 along a flow, as a share of the stakes
+_RAREST = 1e-3  # a rarer action or state moves this fast, or its decay would pass for none
+_BATCH_ENTRIES = 2_000_000
+
+
+class Block(NamedTuple):
+    """One variable of one player, and where it lies in a point."""
+
+    player: int
+    name: str
+    pace: Pace
+    kept: Mask  # the entries that are coordinates
+    place: slice
+
+
+@dataclass(frozen=True)
+class LearningODE:
+    model: FiniteModel  # best `centred`, so that a common level of payoffs costs no digits
+    learners: Sequence[FiniteLearner]
+
+    @cached_property
+    def equilibria(self) -> EquilibriumField:
+        """The equations of the policies at its rest points."""
+        choosers = [it.chooser(self.model, i) for i, it in enumerate(self.learners)]
+        return EquilibriumField(self.model, choosers)
+
+    @cached_property
+    def temperatures(self) -> Array:
+        """[player]: in the limit. Exact best responses are smoothed a little."""
+        limits = np.array([it.temperature for it in self.equilibria.choosers])
+        return np.where(limits < _EXACT * self.model.stakes, _STAND_IN * self.model.stakes, limits)
+
+    @cached_property
+    def unsmoothed(self) -> Mask:
+        """[player]: whether its response jumps, as far as double precision can tell."""
+        limits = np.array([it.temperature for it in self.equilibria.choosers])
+        return (limits < _EXACT * self.model.stakes) & (self.model.counts.max(axis=1) > 1)
+
+    @cached_property
+    def blocks(self) -> list[Block]:
+        model, blocks, end = self.model, [], 0
+        public = frequency_paces(model, self.learners)
+        for player, learner in enumerate(self.learners):
+            paces = {"frequency": public[player]} if public else {}
+            for name, pace in (paces | learner.variables(model, player)).items():
+                kept = np.arange(model.shape[-1]) < model.counts[player, :, None] - (name in _MIXED)
+                kept = np.ones(len(model.states), dtype=bool) if name == "value" else kept
+                blocks.append(Block(player, name, pace, kept, slice(end, end + int(kept.sum()))))
+                end = blocks[-1].place.stop
+        return blocks
+
+    @property
+    def size(self) -> int:
+        return self.blocks[-1].place.stop if self.blocks else 0
+
+    @cached_property
+    def timescales(self) -> Timescales:
+        sizes = [int(block.kept.sum()) for block in self.blocks]
+        return timescales([block.pace.step for block in self.blocks], sizes)
+
+    def why_none(self) -> str | None:
+        """Why there is no such ODE, if there is not."""
+        if not any(
+            self.learners[it.player].variables(self.model, it.player) and it.kept.any()
+            for it in self.blocks
+        ):
+            return "No player has anything to learn, so there is no limiting ODE."
+        return why_no_field(self.model, self.learners)
+
+    def name(self, block: Block) -> str:
+        return f"{_NOUNS[block.name]} of {self.model.players[block.player]}"
+
+    def pack(self, variables: Variables) -> Array:
+        return np.hstack([variables[it.player, it.name][:, it.kept] for it in self.blocks])
+
+    def unpack(self, points: Array) -> Variables:
+        variables = {}
+        for player, name, _, kept, place in self.blocks:
+            whole = variables[player, name] = np.zeros((len(points), *kept.shape), points.dtype)
+            whole[:, kept] = points[:, place]
+            if name in _MIXED:
+                whole[:, self.model.allowed[player] & ~kept] = 1 - whole.sum(axis=-1)
+        return variables
+
+    def lift(self, policy: Array, at_rest: bool = False) -> Array:
+        """Points that have these policies, with the other variables at what those policies earn.
+
+        Away from rest, a Q that sets the policy is spread so as to give it instead.
+        """
+        model = self.model
+        worth = self.equilibria.continuation(policy)[0]
+        q = own_payoffs(auxiliary_games(model, worth), policy)
+        variables: dict[tuple[int, str], Array] = {}
+        for i, learner in enumerate(self.learners):
+            own = {
+                "frequency": policy[:, i],
+                "policy": policy[:, i],
+                "q": q[:, i],
+                "value": worth[:, i],
+            }
+            if (
+                not at_rest
+                and "policy" not in (names := learner.variables(model, i))
+                and "q" in names
+            ):
+                spread = self.temperatures[i] * np.log(np.maximum(policy[:, i], LEAST_FIRST_CHANCE))
+                own["q"] = spread + (policy[:, i] * (q[:, i] - spread)).sum(axis=-1, keepdims=True)
+            variables |= {(i, name): entries for name, entries in own.items()}
+        return self.pack(variables)
+
+    def policies(self, points: Array) -> Array:
+        """[batch, player, state, action]: what the learners would publish."""
+        parts = []
+        for batch in self._batches(points):
+            seats, plays = self._play(batch)
+            for seat, learner in zip(seats, self.learners, strict=True):
+                if "frequency" in learner.variables(self.model, seat.player):
+                    plays[:, seat.player] = seat.own["frequency"]
+            parts.append(plays)
+        return np.concatenate(parts)
+
+    def regrets(self, points: Array) -> Array:
+        """[batch, player]: the most that one action would gain on the policy, over the stakes."""
+        policy, regrets = self.policies(points), []
+        for seat in self._play(points)[0]:
+            q = seat.payoffs(policy, seat.own.get("value"))
+            best = np.where(self.model.allowed[seat.player], q, -np.inf).max(axis=-1)
+            regrets.append((best - (policy[:, seat.player] * q).sum(axis=-1)).max(axis=-1))
+        return np.column_stack(regrets) / self.model.stakes
+
+    def gaps(self, points: Array) -> Array:
+        """[batch, coordinate]: each variable's target, less the variable."""
+        return np.concatenate([self._gaps(batch)[0] for batch in self._batches(points)])
+
+    def drift(self, points: Array) -> Array:
+        """Each level of timescale is in its own time."""
+        gaps, plays = self._gaps(points)
+        return self._often(plays) * self.timescales.weights * gaps
+
+    def jacobian(self, rest: Array) -> Array:
+        """Of the drift at a rest point, before the timescales' weights. Exact, by complex steps."""
+        step = 1e-30 * min(self.temperatures.min(), 1.0)
+        slopes = self.gaps(rest + 1j * step * np.eye(len(rest))).imag.T / step
+        return self._often(self._play(rest[None])[1]).T * slopes
+
+    def _batches(self, points: Array) -> Iterator[Array]:
+        size = max(1, _BATCH_ENTRIES // max(self.model.payoffs.size, self.model.allowed.size))
+        return (points[first : first + size] for first in range(0, len(points), size))
+
+    def _play(self, points: Array) -> tuple[list[Seat], Array]:
+        frequencies, plays = np.zeros((2, len(points), *self.model.shape), points.dtype)
+        own: list[dict[str, Array]] = [{} for _ in self.learners]
+        for (player, name), entries in self.unpack(points).items():
+            own[player][name] = entries
+            if name == "frequency":
+                frequencies[:, player] = entries
+        seats = [
+            Seat(self.model, i, self.temperatures[i], it, frequencies) for i, it in enumerate(own)
+        ]
+        for seat, learner in zip(seats, self.learners, strict=True):
+            plays[:, seat.player] = learner.mixes(seat)
+        return seats, plays
+
+    def _gaps(self, points: Array) -> tuple[Array, Array]:
+        seats, plays = self._play(points)
+        targets: dict[tuple[int, str], Array] = {}
+        for i, (seat, learner) in enumerate(zip(seats, self.learners, strict=True)):
+            own = {"frequency": plays[:, i], **learner.targets(seat, plays)}
+            targets |= {(i, name): target for name, target in own.items()}
+        return self.pack(targets) - points, plays
+
+    def _often(self, plays: Array) -> Array:
+        """[batch, coordinate]: the factor on each speed from how often the entry is updated.
+
+        A state with the share m of visits, whose steps fall like visits^-b, moves at m^(1 - b).
+        """
+        states, factors = len(self.model.states), {}
+        shares: Array = np.ones((len(plays), 1))
+        if states > 1:
+            leaving = np.eye(states) - (1 - 1e-9) * self.model.chain_in_play(np.clip(plays, 0, 1))
+            shares = np.linalg.solve(leaving.swapaxes(1, 2), np.ones(states))
+            shares = np.maximum(shares / shares.mean(axis=1, keepdims=True), _RAREST)
+        for player, name, pace, kept, _ in self.blocks:
+            factor = shares ** (1 - pace.step.order[1])
+            if kept.ndim > 1:
+                played = (
+                    np.maximum(plays[:, player], _RAREST)
+                    if pace.when_played
+                    else np.ones(kept.shape)
+                )
+                factor = factor[..., None] * played
+            factors[player, name] = factor
+        return self.pack(factors)

@@ -1,0 +1,1 @@
+"""The sentences and figures that are particular to finite games."""

@@ -1,0 +1,82 @@
+"""Sentences about what only finite games have: exact responses, cycles, estimates and minimax."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from restpoint.reporting.facts import Facts, count, figure, listing
+
+_MOST_VALUES = 6
+
+
+def unsmoothed(facts: Facts) -> Iterator[str]:
+    found = len(facts.points())
+    if facts["rest_points"].attrs["nash"]:
+        yield f"These learners' rest points are the Nash equilibria; the search found {found:,}."
+    else:
+        yield f"The search found {count(found, 'rest point')}."
+    yield (
+        "Exact best responses make the field jump, so stability in the sense of Definition 5 does "
+        "not apply, and there are no eigenvalues."
+    )
+
+
+def orbits(facts: Facts) -> Iterator[str]:
+    """What became of the ODE's paths, if some keep moving."""
+    if "portrait" not in facts or "fate" not in facts["portrait"]:
+        return
+    fates = facts["portrait"]["fate"].values
+    paths = f"of {len(fates)} paths of the ODE from scattered starts"
+    if cycling := (fates == "cycles").sum():
+        always = cycling == len(fates) and "stable" not in facts["rest_points"]["stability"].values
+        verb = "cycles" if always else "can cycle"
+        yield f"Play {verb}: {cycling} {paths} went round a closed orbit."
+    if wandering := (fates == "wanders").sum():
+        yield f"Play can wander: {wandering} {paths} neither settled nor repeated."
+
+
+def minimax(facts: Facts) -> Iterator[str]:
+    if "minimax" not in facts:
+        return
+    solved, first = facts["minimax"]["value"].values, facts.players[0]
+    shown = [figure(value) for value in solved.round(12)]
+    if len(solved) > _MOST_VALUES:
+        told = f"runs from {shown[solved.argmin()]} to {shown[solved.argmax()]} over the states"
+    else:
+        told = "is " + listing(facts.by_state(shown))
+    yield f"The game is zero-sum, and the minimax value of {first} {told}."
+    if facts.points():
+        gap = np.abs(facts["rest_points"]["value"].values[:, 0] - solved).max()
+        if gap > 1e-6 * max(1, np.abs(solved).max()):
+            yield f"At rest, these learners' values are up to {figure(gap, 2)} from minimax."
+
+
+def strays(facts: Facts) -> Iterator[str]:
+    """What became of the runs at no rest point, and of the learners' estimates."""
+    match = facts["match"]
+    fates, heading = match["fate"].values, match["heading"].values
+    if on_cycle := match["on_cycle"].values.sum():
+        which = "The" if on_cycle == len(fates) else "Some"
+        yield f"{which} runs cycle: {on_cycle:,} ended on a closed orbit of the ODE."
+    ends = {
+        "a rest point, so they have not arrived yet, or noise holds them off it": heading > 0,
+        "a rest point that the search did not list": (fates == "rests") & (heading == 0),
+        "a cycle": fates == "cycles",
+        "motion that neither settles nor repeats": fates == "wanders",
+    }
+    if told := [f"{chosen.sum():,} to {end}" for end, chosen in ends.items() if chosen.any()]:
+        followed = count((fates != "").sum(), "other run" if on_cycle else "run")
+        yield f"Followed on from the end of {followed} at none, the ODE leads {'; '.join(told)}."
+    if neglecting := match["neglect"].values.sum():
+        yield (
+            f"In {count(neglecting, 'run')}, a learner has all but stopped trying an action that "
+            "is worth playing. A higher temperature or smaller early steps make that rarer."
+        )
+    if "estimate_error" in match and np.isfinite(errors := match["estimate_error"].values).any():
+        worst, median = (figure(it, 2) for it in (np.nanmax(errors), np.nanmedian(errors)))
+        yield (
+            f"The learners' own value estimates ended within {worst} of the predicted values "
+            f"({median} in the median run)."
+        )
+        if np.nanmedian(errors) > match["estimate_error"].attrs["tolerance"]:
+            yield "So those estimates have not arrived."

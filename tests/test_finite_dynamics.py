@@ -158,14 +158,12 @@ def test_timescales_that_are_not_yet_apart_are_named():
 
 
 @pytest.mark.parametrize(
-    ("family", "seed"), [("zero-sum", 7), ("zero-sum", 8), ("potential", 9), ("potential", 12)]
+    ("family", "seed"), [("zero-sum", 7), ("zero-sum", 8), ("potential", 10), ("potential", 12)]
 )
 def test_payoff_based_learners_reach_the_stable_points_of_stochastic_fictitious_play(family, seed):
     game, reached = rp.RandomGame(family=family, seed=seed), []
     for learner in (rp.StochasticFictitiousPlay(), rp.IndividualQ(), rp.ActorCritic()):
-        results = rp.run(
-            study(game, learner, runs=12 if family == "zero-sum" else 40, periods=300_000)
-        )
+        results = rp.run(study(game, learner, runs=12 if family == "zero-sum" else 40))
         stable, counts = (
             results.rest_points.stability.values == "stable",
             results.match["count"].values,
@@ -174,6 +172,16 @@ def test_payoff_based_learners_reach_the_stable_points_of_stochastic_fictitious_
         reached.append(results.rest_points.policy.values[stable])
     assert len(reached[0]) == (1 if family == "zero-sum" else 2)
     np.testing.assert_allclose(reached[1:], [reached[0]] * 2, atol=1e-12)
+
+
+@pytest.mark.parametrize("kind", ["stochastic-fictitious-play", "individual-q", "actor-critic"])
+def test_a_stable_point_with_a_small_basin_holds_every_learner_that_starts_near_it(kind):
+    game = rp.RandomGame(family="potential", seed=9)
+    near = 0.97 * rp.logit_equilibria(game, 0.1).policy.values[1] + 0.01
+    gentle = {"step": {"power": 0.9, "offset": 10_000}}
+    results = rp.run(study(game, [{"kind": kind, "start": own} | gentle for own in near], runs=8))
+    assert results.rest_points.stability[1] == "stable"
+    assert results.match["count"].values.tolist() == [0, 0, 8, 0]
 
 
 @pytest.mark.parametrize("seed", [11, 12, 13])

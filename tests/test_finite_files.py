@@ -264,6 +264,8 @@ def test_a_game_file_is_found_beside_its_study_and_a_changed_one_is_another_stud
     load(tmp_path, FLAT)
     saved = rp.predict(path, out=tmp_path / "out").rest_points.attrs["study"]
     assert "[[[1.0,7.0]," in saved and str(tmp_path) not in saved
+    swapped = rp.load_study("potential", {"game.file": tmp_path / "game.nfg"})
+    assert swapped.game.model.players == ("Row", "Column")
     load(tmp_path, FLAT.replace("12", "13"))
     with pytest.raises(rp.InputError, match="another study"):
         rp.predict(path, out=tmp_path / "out")

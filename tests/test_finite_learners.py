@@ -108,13 +108,20 @@ def replay(made, periods):
 
 
 @pytest.mark.parametrize("temperature", [0.0, 0.05, {"power": 0.3}])
-def test_fictitious_players_choose_as_if_they_recomputed_every_period(temperature):
+@pytest.mark.parametrize("game", [THREE, rp.RandomGame(actions=[3, 4], family="zero-sum")])
+def test_fictitious_players_choose_as_if_they_recomputed_every_period(game, temperature):
+    sizes = game.model.counts[:, 0]
     steps = [{"power": 1, "offset": 1}, {"power": 0.6}, {"power": 0.8, "offset": 5}]
-    learners = [rp.StochasticFictitiousPlay(temperature=temperature, step=step) for step in steps]
-    periods = replay(study(THREE, learners), 6000)
-    run, (payoffs,) = next(periods), finite_oracle.plain(THREE)[0]
-    beliefs = [run[f"player{i}"]["policy"][0, :size].copy() for i, size in enumerate([2, 3, 2])]
-    streams = np.rec.fromarrays([[run[f"player{i}"]["stream"] for i in range(3)]], names="stream")
+    learners = [
+        rp.StochasticFictitiousPlay(temperature=temperature, step=step)
+        for step in steps[: len(sizes)]
+    ]
+    periods = replay(study(game, learners), 6000)
+    run, (payoffs,) = next(periods), finite_oracle.plain(game)[0]
+    beliefs = [run[f"player{i}"]["policy"][0, :size].copy() for i, size in enumerate(sizes)]
+    streams = np.rec.fromarrays(
+        [[run[f"player{i}"]["stream"] for i in range(len(sizes))]], names="stream"
+    )
     for period, _, actions, _, _ in periods:
         for i, learner in enumerate(learners):
             q, cold = finite_oracle.against(payoffs[i], beliefs, i), learner.temperature.at(period)

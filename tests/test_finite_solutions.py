@@ -87,6 +87,17 @@ def test_a_segment_of_equilibria_is_reported_from_end_to_end():
     np.testing.assert_allclose(point["continuum"]["highest"], [[[2 / 7, 1]], [[1, 0]]], atol=1e-8)
 
 
+def test_a_set_of_equilibria_that_turns_a_corner_is_one_set_with_both_ends():
+    # Player 1 loses if both play their second action, and nothing else matters.
+    game = rp.FiniteGame(payoffs=[[[0, 0], [0, -1]], [[0, 0], [0, 0]]])
+    found = rp.logit_equilibria(game, 0)
+    assert found.continuum.values.tolist() == [True]
+    members = found.member_policy.values[:, :, 0, 1]
+    assert members.prod(axis=1).max() < 1e-9
+    for end in ([0, 0], [1, 0], [0, 1]):
+        assert np.abs(members - end).max(axis=1).min() < 1e-9
+
+
 @pytest.mark.parametrize(
     ("game", "temperature", "least"),
     [

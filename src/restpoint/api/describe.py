@@ -20,6 +20,7 @@ from restpoint.games.model import ContinuousModel
 BY_STATE = ("player", "state")
 M = TypeVar("M", bound=Model)
 
+_AXES = {"value": BY_STATE, "stationary": ("state",), "mean_payoff": ("player",)}
 _BATCH_ENTRIES = 20_000_000
 
 
@@ -51,25 +52,26 @@ class Appraiser(ABC, Generic[M]):
 
     def describe(self, axis: str, policy: Array, rough: bool = False) -> xr.Dataset:
         """Policies along `axis`, numbered from 1. `rough` suits the noisy policies of runs."""
-        model = self.model
         usable = np.isfinite(policy).all(axis=tuple(range(1, policy.ndim)))
-        found = policy[usable]
+        batches = 1 + policy.size * len(self.model.states) // _BATCH_ENTRIES
+        parts = [self._appraise(part, rough) for part in np.array_split(policy[usable], batches)]
+        variables = {"policy": ((axis, *self.axes), policy)}
+        for name, first in parts[0].items():
+            whole = np.full((len(policy), *first.shape[1:]), np.nan)
+            whole[usable] = np.concatenate([part[name] for part in parts])
+            variables[name] = (axis, *_AXES.get(name, ())), whole
+        return self.blank().assign(variables).assign_coords({axis: np.arange(1, len(policy) + 1)})
 
-        def filled(part: Array, *axes: str) -> tuple[tuple[str, ...], Array]:
-            whole = np.full((len(policy), *part.shape[1:]), np.nan)
-            whole[usable] = part
-            return (axis, *axes), whole
-
-        variables = {
-            "policy": ((axis, *self.axes), policy),
-            "value": filled(values.values(model, found), *BY_STATE),
-            "stationary": filled(values.stationary_distribution(model, found), "state"),
-            "mean_payoff": filled(values.mean_payoffs(model, found), "player"),
-            "exploitability": filled(self.exploitability(found, rough)),
+    def _appraise(self, policy: Array, rough: bool) -> dict[str, Array]:
+        found = {
+            "value": values.values(self.model, policy),
+            "stationary": values.stationary_distribution(self.model, policy),
+            "mean_payoff": values.mean_payoffs(self.model, policy),
+            "exploitability": self.exploitability(policy, rough),
         }
         if self.benchmarks:
-            variables["profit_gain"] = filled(self.benchmarks.profit_gain(found))
-        return self.blank().assign(variables).assign_coords({axis: np.arange(1, len(policy) + 1)})
+            found["profit_gain"] = self.benchmarks.profit_gain(policy)
+        return found
 
 
 class ContinuousAppraiser(Appraiser[ContinuousModel]):
@@ -103,6 +105,4 @@ class FiniteAppraiser(Appraiser[FiniteModel]):
         return xr.Dataset(coords=axes | {"action_name": (self.axes, np.array(names))})
 
     def exploitability(self, policy: Array, rough: bool) -> Array:
-        batches = 1 + policy.size * len(self.model.states) // _BATCH_ENTRIES
-        parts = np.array_split(policy, batches)
-        return np.concatenate([decisions.exploitability(self.model, part) for part in parts])
+        return decisions.exploitability(self.model, policy)

@@ -13,10 +13,15 @@ _LARGEST_INVERSE = 1e6
 _MAX_TRIALS = 80
 _MAX_RETREATS = 4
 _NUDGE = 1e-7
+_BATCH_ENTRIES = 4_000_000  # of Jacobians
 
 
 def find_roots(field: Field, starts: Array) -> tuple[Array, Mask]:
     """Where each start ends, and whether that is a root. A stall is not."""
+    if len(starts) > 1 and starts.size * starts.shape[1] > _BATCH_ENTRIES:
+        halves = (find_roots(field, half) for half in np.array_split(starts, 2))
+        ends, found = map(np.concatenate, zip(*halves, strict=True))
+        return ends, found
     points = confine(field, starts)
     size = np.full(len(points), np.inf)
     step = np.zeros_like(points)

@@ -12,6 +12,7 @@ from restpoint.dynamics.newton import find_roots, unit_equations
 SINGULAR = 1e-6  # a root with a smaller singular value may have others arbitrarily near
 _SAME = 1e-6
 _SPACING = 0.02  # between the roots that witness a connection
+_TREES = 6
 _POINT = 5e-3  # Newton's method scatters this widely around a degenerate isolated root
 
 
@@ -33,12 +34,15 @@ class RestSet:
 
 def distinct(field: Field, roots: Array) -> Array:
     """The roots in order, without those that repeat an earlier one."""
-    kept = []
-    remaining = roots
-    while len(remaining):
-        kept.append(remaining[0])
-        remaining = remaining[distance(field, remaining, remaining[0]) > _SAME]
-    return np.array(kept).reshape(-1, roots.shape[1])
+    # Roots that are the same are as near along any one direction, which is quick to compare.
+    direction = np.cos(np.arange(roots.shape[1]) ** 2)
+    along, reach = roots / width(field) @ direction, 2 * _SAME * np.abs(direction).sum()
+    kept = np.ones(len(roots), dtype=bool)
+    for k, root in enumerate(roots):
+        if kept[k]:
+            near = k + 1 + np.flatnonzero(np.abs(along[k + 1 :] - along[k]) <= reach)
+            kept[near] &= distance(field, roots[near], root) > _SAME
+    return roots[kept]
 
 
 def regularity(field: Field, roots: Array) -> tuple[Array, Array]:
@@ -75,10 +79,17 @@ def _components(field: Field, roots: Array, least: Array) -> list[Indexes]:
     unit = roots / width(field)
     # The end of a continuum can look regular, so an edge needs only one singular end.
     eligible = np.minimum.outer(least, least) < SINGULAR
-    tree = minimum_spanning_tree(cdist(unit, unit) * eligible).tocoo()
-    tree.data *= joined(field, roots[tree.row], roots[tree.col])
-    tree.eliminate_zeros()
-    count, labels = connected_components(tree, directed=False)
+    lengths, sound = cdist(unit, unit) * eligible, np.zeros_like(eligible)
+    # An edge that cuts a corner of a set fails, and then a longer one may do in its place.
+    for _ in range(_TREES):
+        tree = minimum_spanning_tree(lengths).tocoo()
+        first, second = (end[~sound[tree.row, tree.col]] for end in (tree.row, tree.col))
+        filled = joined(field, roots[first], roots[second])
+        sound[first, second] = sound[second, first] = filled
+        if filled.all():
+            break
+        lengths[first, second] = lengths[second, first] = lengths[first, second] * filled
+    count, labels = connected_components(sound, directed=False)
     return [np.flatnonzero(labels == label) for label in range(count)]
 
 

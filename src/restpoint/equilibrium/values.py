@@ -24,6 +24,8 @@ def long_run_shares(chain: Array) -> Array:
     for _ in range(60):
         power = power @ power
         power /= power.sum(axis=-1, keepdims=True)
+        if (np.ptp(power, axis=-2) <= 1e-14 * power[..., 0, :]).all():
+            break  # the first state is forgotten
     return power
 
 

@@ -8,6 +8,7 @@ from typing import Any
 
 from restpoint.core.errors import InputError, suggest
 from restpoint.core.settings import Settings, choose_kind, inside
+from restpoint.games.finite.game import IN_FILE
 from restpoint.study.study import GAMES, LEARNERS, from_table
 
 Table = dict[str, Any]
@@ -101,6 +102,9 @@ def _set_in_kind(
             _log.warning('Note: kind "%s" has no %s; dropped.', value, ", ".join(dropped))
         for key in dropped:
             del table[key]
+    elif path == ["file"]:
+        if dropped := [key for key in IN_FILE if table.pop(key, None) is not None]:
+            _log.warning("Note: the file takes the place of %s; dropped.", ", ".join(dropped))
     elif len(path) > 1:
         # One part of a schedule changes; the others stay as they were, by default or as a number.
         field = choose_kind(table.get("kind"), kinds).model_fields.get(path[0])

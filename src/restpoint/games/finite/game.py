@@ -22,6 +22,8 @@ from restpoint.games.finite.nfg import write_nfg
 from restpoint.games.finite.numbers import as_array, as_lists, describe, entry_name, extent
 from restpoint.games.game import DISCOUNT_HELP, Discount, Game
 
+IN_FILE = ("payoffs", "transitions", "players", "states", "actions")
+
 _MOST_SPELT_OUT = 50_000  # numbers, in the record of a study
 
 
@@ -71,7 +73,7 @@ class FiniteGame(AnyFiniteGame):
         if self.file is None:
             model = self._from_arrays()
         else:
-            for field in ("payoffs", "transitions", "players", "states", "actions"):
+            for field in IN_FILE:
                 if getattr(self, field) is not None:
                     raise InputError(field, "cannot be combined with `file`. Keep one of the two.")
             model = sources.from_file(self.file, self.may_end, self.discount is not None)

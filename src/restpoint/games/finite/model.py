@@ -19,6 +19,9 @@ Names = tuple[str, ...]
 
 def expect(table: Array, policy: Array, keep: Sequence[int] = ()) -> Array:
     """[..., state, *kept actions]: a table's mean over the actions of all players not kept."""
+    if not keep:  # the chances of all profiles would be as large as the table, for every policy
+        by_action = expect(table, policy, [0])
+        return (by_action * policy[..., 0, :, : by_action.shape[-1]]).sum(axis=-1)
     players, leading = policy.shape[-3], table.ndim - policy.shape[-3]
     sizes = table.shape[leading:]
     others = [j for j in range(players) if j not in keep]
@@ -94,6 +97,11 @@ class FiniteModel:
         short = 1 - self.transitions.sum(axis=0)
         return np.where(self.playable & (short > 1e-9), short, 0.0)
 
+    @property
+    def lasts_by_chance(self) -> bool:
+        """Whether the game can end and that matters, so that the level of payoffs does too."""
+        return bool(self.ending.any() and self.discount.any())
+
     @cached_property
     def middle(self) -> Array:
         """[player]: halfway between the lowest payoff and the highest."""
@@ -103,7 +111,7 @@ class FiniteModel:
     @cached_property
     def centred(self) -> "FiniteModel":
         """The game with the same choices, without a common level of payoffs to lose digits to."""
-        if self.ending.any() and self.discount.any():
+        if self.lasts_by_chance:
             return self
         return replace(self, payoffs=self.payoffs - np.multiply.outer(self.middle, self.playable))
 

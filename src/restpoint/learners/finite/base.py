@@ -166,7 +166,7 @@ def own_policy(field: str, given: Any, model: FiniteModel, player: int) -> Array
                 else chances[: len(names)]
             )
         else:
-            chances = 1.0 * (np.array(names) == row if isinstance(row, str) else np.zeros(1))
+            chances = 1.0 * (np.array(names) == str(row))
         if chances.shape != (len(names),) or chances.min() < 0 or abs(chances.sum() - 1) > 1e-6:
             raise InputError(
                 place, f"is no mixed action of {model.players[player]}{where}. {fix}", row

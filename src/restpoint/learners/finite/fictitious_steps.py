@@ -8,7 +8,7 @@ import numpy as np
 from restpoint.core.arrays import Array, Layout, Record
 from restpoint.core.compiler import inline
 from restpoint.engine.random import uniform
-from restpoint.learners.finite.steps import COLDEST, mean, sample, soften, start_policy
+from restpoint.learners.finite.steps import COLDEST, mean, move_toward, sample, soften, start_policy
 from restpoint.learners.schedule import rate
 
 
@@ -25,8 +25,8 @@ def _copy(source: Array, target: Array) -> None:
 
 
 @inline
-def _respond(me: Record, world: Record, state: int, temperature: float) -> None:
-    """Sets `q` and `mix`, from the table `game` and the rivals' frequencies."""
+def _expect(me: Record, world: Record, state: int) -> None:
+    """Sets `q`, from the table `game` and the rivals' frequencies."""
     me.belief[0], length = 1.0, 1
     for rival in range(len(world.sizes)):
         if rival != me.seat:
@@ -45,7 +45,6 @@ def _respond(me: Record, world: Record, state: int, temperature: float) -> None:
         chance = me.belief[profile]
         for action in range(len(q)):
             q[action] += chance * me.game[profile, action]
-    soften(q, me.counts[state], temperature, me.mix)
 
 
 def static_layout(actions: int) -> Layout:
@@ -75,13 +74,15 @@ def _act_in_static(me: Record, state: int, period: int, world: Record) -> int:
         highest += me.bounds[action] <= draw + doubt
     if lowest == highest and doubt < 1:
         return lowest
-    _refresh(me, world, temperature)
+    _refresh(me, world, period, temperature)
     me.stale, me.coldness = 0.0, coldness
     return sample(me.mix, draw)
 
 
-def _refresh(me: Record, world: Record, temperature: float) -> None:
-    _respond(me, world, 0, temperature)
+def _refresh(me: Record, world: Record, period: int, temperature: float) -> None:
+    if len(world.sizes) != 2 or period == 1:
+        _expect(me, world, 0)
+    soften(me.q[0], me.counts[0], temperature, me.mix)
     total = 0.0
     for action in range(len(me.mix)):
         total += me.mix[action]
@@ -108,6 +109,9 @@ def _learn_in_static(
     _copy(world.frequency[me.seat, 0], me.policy[0])
     for player in range(len(world.sizes)):
         me.stale += world.last_step[player] if player != me.seat else 0.0
+    if len(world.sizes) == 2:  # q is then linear in the one rival's frequency, and moves with it
+        rival = 1 - me.seat
+        move_toward(me.q[0], me.game[world.actions[rival]], world.last_step[rival])
 
 
 @inline
@@ -120,7 +124,8 @@ def _act(me: Record, state: int, period: int, world: Record) -> int:
         for profile in range(len(me.game)):
             for action in range(len(me.mix)):
                 me.game[profile, action] += onward * me.model[state, 1 + following, profile, action]
-    _respond(me, world, state, rate(me.temperature[state], me.visits[state]))
+    _expect(me, world, state)
+    soften(me.q[state], me.counts[state], rate(me.temperature[state], me.visits[state]), me.mix)
     exploration = rate(me.exploration[state], me.visits[state])
     for action in range(me.counts[state]):
         me.mix[action] += exploration * (1 / me.counts[state] - me.mix[action])

@@ -9,10 +9,10 @@ import numpy as np
 
 import restpoint as rp
 
-SEEDS = range(200, 220)
+SEEDS = range(300, 320)
 PATIENT_STEPS = {
-    "learner.step": {"power": 0.8, "offset": 10_000, "scale": 2},
-    "learner.value_step": {"power": 0.9, "offset": 10_000, "scale": 20},
+    "learner.step": {"power": 0.9, "offset": 100_000, "scale": 12},
+    "learner.value_step": {"power": 1, "offset": 100_000, "scale": 100},
 }
 
 
@@ -26,7 +26,8 @@ def normal_form() -> None:
                 results = rp.run(rp.Study(game=game, learner=learner, simulation={"runs": 50}))
                 stable = results.rest_points["stability"].values == "stable"
                 counts += results.datasets["match"]["count"].values[1:][stable].tolist()
-            cells = f"{sum(counts):,} of {50 * len(SEEDS):,} | {np.count_nonzero(counts)} of {len(counts)}"
+            cells = f"{sum(counts):,} of {50 * len(SEEDS):,}"
+            cells += f" | {np.count_nonzero(counts)} of {len(counts)}"
             print(f"| {family} | `{learner.kind}` | {cells} |", flush=True)
 
 

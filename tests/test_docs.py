@@ -19,7 +19,14 @@ def blocks(language):
 @pytest.mark.parametrize("text", blocks("toml"), ids=range(len(blocks("toml"))))
 def test_studies(text, tmp_path):
     (tmp_path / "study.toml").write_text(text, encoding="utf-8")
-    assert len(restpoint.load_study(tmp_path / "study.toml").game.model.states) > 1
+    model = restpoint.load_study(tmp_path / "study.toml").game.model
+    assert len(model.players) > 1 and (len(model.states) > 1) == bool(model.discount.any())
+
+
+@pytest.mark.parametrize("text", blocks("csv"))
+def test_tables(text, tmp_path):
+    (tmp_path / "game.csv").write_text(text, encoding="utf-8")
+    assert restpoint.FiniteGame(file=tmp_path / "game.csv").model.shape == (2, 2, 2)
 
 
 @pytest.mark.parametrize("code", blocks("python"), ids=range(len(blocks("python"))))

@@ -111,6 +111,14 @@ def test_bundled_studies_that_cycle_say_so(name):
     assert "Play cycles" in results.answer and results.match.on_cycle.all()
 
 
+def test_runs_on_a_small_cycle_are_not_counted_at_the_rest_point_inside_it():
+    results = rp.run(
+        "shapley-equal",
+        {"learner.temperature": 0.16, "simulation.runs": 6, "simulation.tolerance": 0.1},
+    )
+    assert results.match.distance.max() < 0.1 and results.match.on_cycle.all()
+
+
 @pytest.mark.parametrize("name", ["shapley", "rock-paper-scissors", "potential", "zero-sum"])
 def test_bundled_studies_that_settle_say_so(name):
     results = rp.run(name, {"simulation.runs": 6})
@@ -135,7 +143,7 @@ def test_three_timescales_settle_three_player_pennies():
 
 @pytest.mark.parametrize(
     ("fast_game", "fault"),
-    [(shapley(), "never settle"), (rp.ClassicGame(name="coordination"), "several attracting")],
+    [(shapley(), "do not settle"), (rp.ClassicGame(name="coordination"), "several attracting")],
 )
 def test_a_fast_part_without_one_attracting_rest_point_is_named(fast_game, fault):
     tables = np.repeat(fast_game.as_arrays().payoffs[..., None], 2, axis=-1)
@@ -196,8 +204,8 @@ def test_decentralised_q_arrives_at_discount_095_with_the_documented_steps_only(
     patient = {"game.discount": 0.95, "game.seed": 11, "simulation.runs": 2}
     assert "estimates have not arrived" in rp.run("zero-sum", patient).answer
     steps = {
-        "learner.step": {"power": 0.8, "offset": 10_000, "scale": 2},
-        "learner.value_step": {"power": 0.9, "offset": 10_000, "scale": 20},
+        "learner.step": {"power": 0.9, "offset": 100_000, "scale": 12},
+        "learner.value_step": {"power": 1, "offset": 100_000, "scale": 100},
     }
     results = rp.run("zero-sum", patient | steps | {"simulation.periods": 30_000_000})
     assert results.match.estimate_error.max() < 0.02 and "not arrived" not in results.answer

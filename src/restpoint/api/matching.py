@@ -54,13 +54,17 @@ class Matcher:
             axis=1
         )
 
-    def match(self, runs: xr.Dataset) -> xr.Dataset:
-        """`heading` is left at 0, for the caller to fill in."""
+    def match(self, runs: xr.Dataset, elsewhere: Array | float = np.inf) -> xr.Dataset:
+        """A run is at no rest point that is further than `elsewhere`, its distance from a cycle.
+
+        `heading` is left at 0, for the caller to fill in.
+        """
         final = runs["policy"].values.reshape(runs.sizes["run"], -1)
         at, heading = np.zeros((2, len(final)), dtype=int)
         gap = np.full(len(final), np.nan)
         completed = runs["status"].values == "completed"
         at[completed], gap[completed] = self.locate(final[completed])
+        at[elsewhere < gap] = 0
         count = np.bincount(at, minlength=len(self.found.sets) + 1)
         low, high = wilson_interval(count.astype(float), len(final))
         tolerances = np.vstack([np.full(runs.sizes["player"], np.nan), self.tolerances])

@@ -65,5 +65,5 @@ class Simulator:
             runs["estimate"] = ("run", *BY_STATE), estimated[:, -1]
         return {
             "runs": runs,
-            "learning": learning(appraiser, cast(list[Any], self._study.seats), played),
+            "learning": learning(appraiser.model, cast(list[Any], self._study.seats), played),
         }

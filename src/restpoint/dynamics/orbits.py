@@ -10,7 +10,7 @@ import numpy as np
 from restpoint.core.arrays import Array
 
 _LARGEST_STIFF = 120  # coordinates; beyond this a Jacobian by differences costs too much
-_LONG_ENOUGH = 10.0  # a path that is still after less time than this may only be slow
+_LONG_ENOUGH = 10.0  # in less time, a path may seem still or restless only because it is slow
 _SUSTAINED = 0.95  # the least share of its earlier reach that lasting motion keeps
 _CLOSED = 0.02  # how nearly a cycle must close, as a share of its reach
 
@@ -75,7 +75,7 @@ def ending(times: Array, path: Array, still: float) -> Ending:
         if miss < _CLOSED * reach and np.ptp(path[k:], axis=0).max() > reach / 2:
             period = times[-1] - times[k] - share * (times[k + 1] - times[k])
             return Ending(Fate.CYCLES, path[k:], float(period))
-    return Ending(Fate.WANDERS, path[-1:])
+    return Ending(Fate.WANDERS if times[-1] > _LONG_ENOUGH else Fate.UNRESOLVED, path[-1:])
 
 
 def resample(path: Array, count: int, longest: float = np.inf) -> Array:

@@ -137,7 +137,9 @@ def _match(facts: Facts, length: str) -> Iterator[str]:
     ends = [
         f"{n:,} at {_ARTICLES.get(kind, f'a {kind}')} rest point" for kind, n in at.items() if n
     ]
-    if not ends:
+    if not ends and np.any(match.get("on_cycle", False)):
+        yield f"Of {length}, none settled at a rest point."
+    elif not ends:
         yield f"Of {length}, none ended within {within} of a rest point."
     else:
         ends += [f"{counts[0]:,} at none"] * bool(counts[0])

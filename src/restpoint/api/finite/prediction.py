@@ -98,13 +98,11 @@ class FinitePredictor:
             return {}
         model, tolerance = self.appraiser.model, self.simulation.tolerance
         matcher = Matcher(self.rest_points, tolerance, _TOLERANCE)
-        match = matcher.match(runs)
-        final, strays = (
-            runs["policy"].values.reshape(runs.sizes["run"], -1),
-            matcher.strays(runs, match),
-        )
-        on_cycle = np.zeros(len(final), dtype=bool)
-        on_cycle[strays] = _distances(final[strays], self.cycles) <= (tolerance or _TOLERANCE)
+        final = runs["policy"].values.reshape(runs.sizes["run"], -1)
+        from_cycle = _distances(final, self.cycles)
+        match = matcher.match(runs, from_cycle)
+        strays, on_cycle = matcher.strays(runs, match), np.zeros(len(final), dtype=bool)
+        on_cycle[strays] = from_cycle[strays] <= (tolerance or _TOLERANCE)
         fates = np.full(len(final), "", dtype="U10")
         if (followed := strays[~on_cycle[strays]][:_MOST_FOLLOWED]).size:
             endings = flows(self.ode, self.ode.lift(runs["policy"].values[followed])).endings

@@ -84,7 +84,7 @@ def _fast_part(found: LearnersRestPoints) -> Iterator[Assumption]:
         ):
             faults.append(f"{part} has several attracting rest points")
         if any(it.fate in (Fate.CYCLES, Fate.WANDERS) for it in endings):
-            faults.append(f"{part} has paths that never settle")
+            faults.append(f"{part} has paths that do not settle")
         if shunned := [k + 1 for k, (_, decided) in enumerate(found.spectra) if decided == level]:
             faults.append(f"{part} is not attracted to rest point {shunned[0]}")
     claim = (

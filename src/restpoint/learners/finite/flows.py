@@ -12,6 +12,7 @@ from restpoint.learners.finite.ode import Block, LearningODE
 
 _DURATION = 150.0
 _MOST_STEPS = 2000
+_ENOUGH_STEPS = 400  # in fewer, an oscillation that dies away can pass for a lasting one
 _WORK = 2e7  # entries of the game's tables that one call may visit, over all steps and paths
 _APART, _WIDEST = 1e5, 1e10  # the ratio of neighbouring timescales, and the most over all of them
 _STILL = 1e-3
@@ -65,21 +66,19 @@ def flows(ode: LearningODE, starts: Array, slowest: int = 0) -> Flows:
     still = _SHARP_STILL if sharp else _STILL
     endings = [ending(times, path, still) for path in policies.swapaxes(0, 1)]
     for k, it in enumerate(endings):
-        if sharp and (
-            levels.max() or not _is_real(ode, it.fate, points[len(points) // 2 :, k], sharp)
-        ):
+        moves, late = it.fate in (Fate.CYCLES, Fate.WANDERS), points[len(points) // 2 :, k]
+        doubted = moves and (steps < _ENOUGH_STEPS or (sharp and not _is_real(ode, late, sharp)))
+        if doubted or (sharp and levels.max()):
             endings[k] = Ending(Fate.UNRESOLVED, it.loop[-1:])
     return Flows(policies.reshape(*points.shape[:2], *model.shape), endings, max(still, 0.01))
 
 
-def _is_real(ode: LearningODE, fate: Fate, path: Array, sharp: list[Block]) -> bool:
+def _is_real(ode: LearningODE, path: Array, sharp: list[Block]) -> bool:
     """Whether motion is more than fixed steps make of a path that should slide along a jump.
 
     They flip the policy of a Q learner, and they throw any player off a tie. Real motion always
     leaves some player with a clear gain from changing its policy.
     """
-    if fate not in (Fate.CYCLES, Fate.WANDERS):
-        return True
     if any(block.name == "q" for block in sharp):
         return False
     regrets = ode.regrets(path)[:, [block.player for block in sharp]]

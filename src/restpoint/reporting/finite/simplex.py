@@ -37,7 +37,7 @@ def panels(facts: FiniteFacts) -> list[Panel]:
             Panel(state, tuple(dict.fromkeys(pairs[k : k + 2]))) for k in range(0, len(pairs), 2)
         ]
         found += [Panel(state, (i,)) for i, number in enumerate(counts) if number > 2]
-    return found[:_MOST_PANELS]
+    return sorted(found)[:_MOST_PANELS]
 
 
 def simplex_portrait(facts: FiniteFacts) -> Figure:
@@ -85,7 +85,7 @@ def _draw(axes: Axes, facts: FiniteFacts, panel: Panel) -> None:
         axes.annotate(
             short(facts.label(names[0], k)),
             (x, y),
-            (12 * x * beside, 0 if beside else math.copysign(14, y)),
+            (12 * x * beside, 0 if beside else (22 if y > 0 else -14)),
             textcoords="offset points",
             ha=("left" if x > 0 else "right") if beside else "center",
             va="center",

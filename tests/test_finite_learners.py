@@ -108,7 +108,7 @@ def replay(made, periods):
 
 
 @pytest.mark.parametrize("temperature", [0.0, 0.05, {"power": 0.3}])
-@pytest.mark.parametrize("game", [THREE, rp.RandomGame(actions=[3, 4], family="zero-sum")])
+@pytest.mark.parametrize("game", [THREE, rp.RandomGame(actions=[3, 8], family="zero-sum")])
 def test_fictitious_players_choose_as_if_they_recomputed_every_period(game, temperature):
     sizes = game.model.counts[:, 0]
     steps = [{"power": 1, "offset": 1}, {"power": 0.6}, {"power": 0.8, "offset": 5}]

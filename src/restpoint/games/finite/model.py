@@ -16,10 +16,12 @@ from restpoint.core.arrays import Array, Indexes, Mask
 
 Names = tuple[str, ...]
 
+_MOST_PROFILES = 1024  # whose chances are held at once, for each policy and state
+
 
 def expect(table: Array, policy: Array, keep: Sequence[int] = ()) -> Array:
     """[..., state, *kept actions]: a table's mean over the actions of all players not kept."""
-    if not keep:  # the chances of all profiles would be as large as the table, for every policy
+    if not keep and math.prod(table.shape[-policy.shape[-3] :]) > _MOST_PROFILES:
         by_action = expect(table, policy, [0])
         return (by_action * policy[..., 0, :, : by_action.shape[-1]]).sum(axis=-1)
     players, leading = policy.shape[-3], table.ndim - policy.shape[-3]

@@ -79,8 +79,14 @@ def _act_in_static(me: Record, state: int, period: int, world: Record) -> int:
     return sample(me.mix, draw)
 
 
+@inline
+def _tracks_q(me: Record, world: Record) -> bool:
+    """With one rival, q moves as its frequency does. Following that pays in all but small games."""
+    return len(world.sizes) == 2 and len(me.belief) > 5
+
+
 def _refresh(me: Record, world: Record, period: int, temperature: float) -> None:
-    if len(world.sizes) != 2 or period == 1:
+    if period == 1 or not _tracks_q(me, world):
         _expect(me, world, 0)
     soften(me.q[0], me.counts[0], temperature, me.mix)
     total = 0.0
@@ -109,7 +115,7 @@ def _learn_in_static(
     _copy(world.frequency[me.seat, 0], me.policy[0])
     for player in range(len(world.sizes)):
         me.stale += world.last_step[player] if player != me.seat else 0.0
-    if len(world.sizes) == 2:  # q is then linear in the one rival's frequency, and moves with it
+    if _tracks_q(me, world):
         rival = 1 - me.seat
         move_toward(me.q[0], me.game[world.actions[rival]], world.last_step[rival])
 

@@ -3,15 +3,17 @@
 import numpy as np
 import oracle
 import pytest
+import test_deep
+import test_finite_learners
+import test_gradient
 from helpers import KNOWING, linear_game, seated
-from test_finite_learners import CONFORMANCE as FINITE_CONFORMANCE
 
 import restpoint
 from restpoint.dynamics.field import scatter
 from restpoint.learners.exploration import exploration_rule
 from restpoint.learners.limit import limiting_field
 from restpoint.learners.schedule import SCHEDULE, Schedule, rate
-from restpoint.study.study import LEARNERS
+from restpoint.study.study import BUILT_IN
 
 CONFORMANCE = {
     "best-response": ("collusion", KNOWING),
@@ -29,7 +31,11 @@ CONFORMANCE = {
 
 
 def test_every_learner_is_in_the_conformance_test():
-    assert set(LEARNERS) == {case.partition(",")[0] for case in [*CONFORMANCE, *FINITE_CONFORMANCE]}
+    cases = [
+        CONFORMANCE,
+        *(it.CONFORMANCE for it in (test_deep, test_finite_learners, test_gradient)),
+    ]
+    assert set(BUILT_IN) == {case.partition(",")[0] for some in cases for case in some}
 
 
 @pytest.mark.parametrize("case", CONFORMANCE)

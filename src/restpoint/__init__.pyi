@@ -1,14 +1,21 @@
+from .api.approximation import Approximation
 from .api.finite.solutions import auxiliary_games, best_response_dynamics, logit_equilibria, minimax
+from .api.frozen import check_conformance
 from .api.results import PredictionResults, RunResults, SimulationResults, load_results, report
 from .api.verbs import evaluate, predict, run, simulate
 from .core.errors import InputError
+from .engine.random import normal, uniform
 from .games.continuous import ContinuousGame
 from .games.finite.game import FiniteGame
 from .games.finite.library import ClassicGame, RandomGame
 from .games.markets import Cournot, DifferentiatedBertrand
 from .learners.actor_critic_q import ActorCriticQ
+from .learners.approximation import Block
 from .learners.best_response import BestResponse
+from .learners.custom_continuous import ContinuousRule
+from .learners.deep import DeepActorCritic
 from .learners.finite.actor_critic import ActorCritic
+from .learners.finite.custom import FiniteRule
 from .learners.finite.fictitious import (
     FictitiousPlay,
     MarkovFictitiousPlay,
@@ -16,7 +23,8 @@ from .learners.finite.fictitious import (
 )
 from .learners.finite.fixed import Fixed
 from .learners.finite.q_learning import DecentralisedQ, IndividualQ
-from .learners.schedule import Schedule
+from .learners.gradient import Gradient, SmoothedGradient
+from .learners.schedule import Rate, Schedule
 from .study.bundled import examples
 from .study.files import load_study
 from .study.study import Simulation, Study
@@ -24,36 +32,47 @@ from .study.study import Simulation, Study
 __all__ = [
     "ActorCritic",
     "ActorCriticQ",
+    "Approximation",
     "BestResponse",
+    "Block",
     "ClassicGame",
     "ContinuousGame",
+    "ContinuousRule",
     "Cournot",
     "DecentralisedQ",
+    "DeepActorCritic",
     "DifferentiatedBertrand",
     "FictitiousPlay",
     "FiniteGame",
+    "FiniteRule",
     "Fixed",
+    "Gradient",
     "IndividualQ",
     "InputError",
     "MarkovFictitiousPlay",
     "PredictionResults",
     "RandomGame",
+    "Rate",
     "RunResults",
     "Schedule",
     "Simulation",
     "SimulationResults",
+    "SmoothedGradient",
     "StochasticFictitiousPlay",
     "Study",
     "auxiliary_games",
     "best_response_dynamics",
+    "check_conformance",
     "evaluate",
     "examples",
     "load_results",
     "load_study",
     "logit_equilibria",
     "minimax",
+    "normal",
     "predict",
     "report",
     "run",
     "simulate",
+    "uniform",
 ]

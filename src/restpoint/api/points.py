@@ -28,21 +28,26 @@ def describe_sets(appraiser: Appraiser[Any], search: Search) -> xr.Dataset:
     ).assign_attrs(search=_account(search), search_in_doubt=int(search.in_doubt))
 
 
-def describe_rest_points(appraiser: Appraiser[Any], found: RestPoints[Any]) -> xr.Dataset:
+def describe_verdicts(found: RestPoints[Any]) -> dict[str, Any]:
+    """The variables for each point's stability and eigenvalues."""
     spectra = [np.empty(0) if spectrum is None else spectrum for _, spectrum in found.verdicts]
     modes = max(len(found.timescales.levels), 1)
     eigenvalues = np.full((len(spectra), modes), complex(np.nan, np.nan))
     for row, spectrum in zip(eigenvalues, spectra, strict=True):
         row[: len(spectrum)] = spectrum
+    return {
+        "stability": ("point", np.array(found.stability, dtype=str)),
+        "eigenvalue_real": (("point", "mode"), eigenvalues.real),
+        "eigenvalue_imaginary": (("point", "mode"), eigenvalues.imag),
+    }
+
+
+def describe_rest_points(appraiser: Appraiser[Any], found: RestPoints[Any]) -> xr.Dataset:
     players = len(appraiser.model.players)
     margin = EQUAL * width(found.field).reshape(players, -1)
     by_player = found.points.reshape(-1, *margin.shape)
-    dataset = describe_sets(appraiser, found.search).assign(
-        stability=("point", np.array(found.stability, dtype=str)),
-        eigenvalue_real=(("point", "mode"), eigenvalues.real),
-        eigenvalue_imaginary=(("point", "mode"), eigenvalues.imag),
-        symmetric=("point", (np.abs(by_player - by_player[:, :1]) < margin).all(axis=(1, 2))),
-    )
+    dataset = describe_sets(appraiser, found.search).assign(describe_verdicts(found))
+    dataset["symmetric"] = "point", (np.abs(by_player - by_player[:, :1]) < margin).all(axis=(1, 2))
     if benchmarks := appraiser.benchmarks:
         gaps = distance(found.field, found.points, benchmarks.nash.ravel())
         dataset["static_nash"] = "point", gaps < EQUAL

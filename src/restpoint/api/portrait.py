@@ -35,7 +35,7 @@ def portrait(found: RestPoints[ResponseField], rates: Array) -> xr.Dataset:
     for coordinate, position in zip(plane, edge, strict=True):
         unit[:, label == label[coordinate]] = position[:, None]
     starts = windows[:, :1] + unit * (windows[:, 1:] - windows[:, :1])
-    paths = flow(field, starts.reshape(-1, len(label)), _STEPS, rates)[..., plane]
+    paths = flow(field, starts.reshape(-1, len(label)), field.flow_steps(_STEPS), rates)[..., plane]
     return xr.Dataset(
         {
             "path": (("step", "view", "line", "axis"), paths.reshape(len(paths), 2, -1, 2)),

@@ -2,25 +2,30 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 import xarray as xr
 
 from restpoint.api.describe import ContinuousAppraiser
+from restpoint.api.frozen import measured_noise
 from restpoint.api.matching import Matcher
 from restpoint.api.points import EQUAL, describe_assumptions, describe_rest_points, without_field
 from restpoint.api.portrait import portrait
 from restpoint.api.progress import progress_bar
-from restpoint.core.arrays import Array
+from restpoint.api.rates import rates_of
+from restpoint.core.arrays import Array, Mask
 from restpoint.dynamics.field import flow, width
+from restpoint.dynamics.rates import Linearised
 from restpoint.dynamics.rest_points import RestPoints
 from restpoint.dynamics.search import Search
 from restpoint.equilibrium.field import ResponseField
-from restpoint.learners.actor import Actor
+from restpoint.learners.actor import ContinuousLearner
 from restpoint.learners.assumptions import Checklist
+from restpoint.learners.custom import Custom
 from restpoint.learners.limit import limiting_field, timescales, why_no_field
-from restpoint.study.study import Simulation
+from restpoint.learners.linearised import linearise
+from restpoint.study.study import Study
 
 _TOLERANCE = 1 / 60  # of each player's action interval
 _ONWARD_STEPS = np.full(150, 0.3)
@@ -30,8 +35,8 @@ _MOST_FOLLOWED = 1000
 @dataclass(frozen=True)
 class ContinuousPredictor:
     appraiser: ContinuousAppraiser
-    learners: Sequence[Actor]
-    simulation: Simulation
+    learners: Sequence[ContinuousLearner]
+    study: Study
 
     @cached_property
     def equilibria(self) -> RestPoints[ResponseField]:
@@ -45,12 +50,15 @@ class ContinuousPredictor:
         scales = timescales([it.step for it in learners], [len(model.states)] * len(learners))
         if not any(learner.is_biased() for learner in learners):
             return replace(self.equilibria, timescales=scales)
-        return limiting_field(model, learners).rest_points(scales)
+        field = limiting_field(model, learners)
+        return field.rest_points(replace(scales, weights=scales.weights * field.speeds))
 
     def final_rates(self) -> Array:
         """[coordinate]: the players' steps in the last period, as shares of the largest."""
-        steps = np.array([it.step.at(self.simulation.periods) for it in self.learners])
-        return (steps / (steps.max() or 1.0)).repeat(len(self.appraiser.model.states))
+        steps = np.array([it.step.at(self.study.simulation.periods) for it in self.learners])
+        speeds = self.rest_points.field.speeds if self.rest_points else 1.0
+        rates = steps.repeat(len(self.appraiser.model.states)) * speeds
+        return rates / (rates.max() or 1.0)
 
     @progress_bar("Searching for rest points")
     def datasets(self) -> dict[str, xr.Dataset]:
@@ -64,16 +72,34 @@ class ContinuousPredictor:
         }
         if self.rest_points and len(self.rest_points.field.lower) > 1:
             datasets["portrait"] = portrait(self.rest_points, self.final_rates())
+        if self.rest_points:
+            at_rest = partial(self._linearise, self.rest_points.field)
+            datasets |= rates_of(
+                self.appraiser, self.rest_points, self.study.simulation.periods, at_rest
+            )
         return datasets
+
+    def _linearise(self, field: ResponseField, policy: Array) -> Linearised | None:
+        """None on a bound, where noise is one-sided, and for noise that is not modelled."""
+        model, point = self.appraiser.model, policy.ravel()
+        custom = np.repeat([isinstance(it, Custom) for it in self.learners], len(model.states))
+        known = np.array([it.noise_variance(model, i) for i, it in enumerate(self.learners)], float)
+        noise = np.diag(np.where(custom, 0.0, known.repeat(len(model.states))))
+        if np.isnan(noise).any() or _on_bound(field, point):
+            return None
+        if custom.any():
+            noise += measured_noise(self.study, policy) * np.outer(custom, custom)
+        return linearise(field, self.learners, point, noise)
 
     def match(self, runs: xr.Dataset) -> dict[str, xr.Dataset]:
         if not (found := self.rest_points):
             return {}
-        matcher = Matcher(found, self.simulation.tolerance, _TOLERANCE)
+        matcher = Matcher(found, self.study.simulation.tolerance, _TOLERANCE)
         match = matcher.match(runs)
         if found.sets and (strays := matcher.strays(runs, match)[:_MOST_FOLLOWED]).size:
             final = runs["policy"].values[strays].reshape(len(strays), -1)
-            ends = flow(found.field.versions()[0], final, _ONWARD_STEPS, self.final_rates())[-1]
+            rough = found.field.versions()[0]
+            ends = flow(rough, final, rough.flow_steps(_ONWARD_STEPS), self.final_rates())[-1]
             match["heading"].values[strays] = matcher.locate(ends)[0]
         return {"match": match}
 
@@ -89,10 +115,15 @@ class ContinuousPredictor:
             dataset["equilibrium"] = "point", nearest + 1
             dataset["bias"] = "point", np.abs(ours.points - members).max(axis=1)
         biased, levels = ours.field is not theirs.field, ours.timescales.levels.max() + 1
+        if caveats := dict.fromkeys(filter(None, (it.caveat() for it in self.learners))):
+            dataset.attrs["caveat"] = " ".join(caveats)
         return dataset.assign_attrs(biased=int(biased), timescales=levels)
 
     def _describe(self, found: RestPoints[ResponseField]) -> xr.Dataset:
-        field = found.field
-        room = np.minimum(found.points - field.lower, field.upper - found.points) / width(field)
-        on_bound = (room < EQUAL).any(axis=1)
+        on_bound = _on_bound(found.field, found.points)
         return describe_rest_points(self.appraiser, found).assign(on_bound=("point", on_bound))
+
+
+def _on_bound(field: ResponseField, points: Array) -> Mask:
+    room = np.minimum(points - field.lower, field.upper - points) / width(field)
+    return np.asarray((room < EQUAL).any(axis=-1))

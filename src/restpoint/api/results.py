@@ -97,6 +97,11 @@ class PredictionResults(Results):
         return self.datasets.get("minimax")
 
     @property
+    def rates(self) -> xr.Dataset | None:
+        """Decay rates and covariances at stable points; None where the noise is not modelled."""
+        return self.datasets.get("rates")
+
+    @property
     def assumptions(self) -> xr.Dataset:
         return self.datasets["assumptions"]
 
@@ -108,7 +113,7 @@ class SimulationResults(Results):
 
     @property
     def learning(self) -> xr.Dataset | None:
-        """Values, gaps to targets and the Lyapunov function along runs; None unless finite."""
+        """What went on inside the learners along the runs, if they record anything."""
         return self.datasets.get("learning")
 
     @property

@@ -5,8 +5,9 @@ from typing import Any, cast
 import numpy as np
 import xarray as xr
 
-from restpoint.api.describe import BY_STATE, Appraiser, FiniteAppraiser
-from restpoint.api.finite.learning import estimates, learning
+from restpoint.api.describe import BY_STATE, Appraiser, ContinuousAppraiser
+from restpoint.api.finite.learning import learning as finite_learning
+from restpoint.api.learning import learning
 from restpoint.api.progress import progress_bar
 from restpoint.core.errors import InputError
 from restpoint.core.settings import inside
@@ -16,17 +17,23 @@ from restpoint.engine.finite import finite_arena
 from restpoint.engine.kernel import Table
 from restpoint.engine.parts import Status
 from restpoint.games.finite.model import FiniteModel
+from restpoint.learners.custom import explaining_rules
 from restpoint.learners.finite.frequencies import with_frequencies
 from restpoint.study.study import Study
 
 
-def seat(study: Study) -> Table:
+def seat(study: Study, periods: int) -> Table:
     """The study's game, with its learners ready to play."""
     model, learners = study.game.model, cast(list[Any], study.seats)
-    programs = [it.program(model, i, study.simulation.periods) for i, it in enumerate(learners)]
+    programs = [it.program(model, i, periods) for i, it in enumerate(learners)]
     if isinstance(model, FiniteModel):
         return Table(with_frequencies(finite_arena(model), model, learners), programs)
     return Table(continuous_arena(model), programs)
+
+
+def check_workers(workers: int | None) -> None:
+    if workers is not None and workers < 1:
+        raise InputError("workers", "should be at least 1. Leave it out for all cores.", workers)
 
 
 class Simulator:
@@ -35,17 +42,21 @@ class Simulator:
     def __init__(self, study: Study, workers: int | None, device: str) -> None:
         if device != "cpu":
             raise InputError("device", 'is not available in this version. Use "cpu".', device)
-        if workers is not None and workers < 1:
-            raise InputError(
-                "workers", "should be at least 1. Leave it out for all cores.", workers
-            )
-        self._study, self._workers, self._table = study, workers, seat(study)
+        check_workers(workers)
+        self._study, self._workers, self._table = (
+            study,
+            workers,
+            seat(study, study.simulation.periods),
+        )
         with inside("simulation"):
             check_fits(self._table, study.simulation.runs, study.simulation.periods)
 
     def datasets(self, appraiser: Appraiser[Any]) -> dict[str, xr.Dataset]:
         settings = self._study.simulation
-        with progress_bar(f"Playing {settings.runs:,} runs") as progress:
+        with (
+            progress_bar(f"Playing {settings.runs:,} runs") as progress,
+            explaining_rules(self._study.seats),
+        ):
             played = play(
                 self._table, settings.runs, settings.periods, settings.seed, self._workers, progress
             )
@@ -54,16 +65,16 @@ class Simulator:
         outcomes = np.where(played.status == Status.COMPLETED, final.T, np.nan).T
         runs = appraiser.describe("run", outcomes, rough=True).assign(
             policy=(("run", *appraiser.axes), final),
-            status=("run", np.array([status.label for status in Status])[played.status]),
+            status=("run", Status.labels(played.status)),
             periods=("run", played.periods),
             path=(("run", "period", *appraiser.axes), played.paths),
         )
         runs = runs.assign_coords(period=played.times).assign_attrs(seconds=played.seconds)
-        if not isinstance(appraiser, FiniteAppraiser):
-            return {"runs": runs}
-        if (estimated := estimates(played)) is not None:
+        if isinstance(appraiser, ContinuousAppraiser):
+            return {"runs": runs, **learning(appraiser, played)}
+        if (estimated := played.of_players("value")) is not None:
             runs["estimate"] = ("run", *BY_STATE), estimated[:, -1]
-        return {
-            "runs": runs,
-            "learning": learning(appraiser.model, cast(list[Any], self._study.seats), played),
-        }
+        inside_learners = finite_learning(
+            appraiser.model, cast(list[Any], self._study.seats), played
+        )
+        return {"runs": runs, "learning": inside_learners}

@@ -90,7 +90,7 @@ def evaluate(game: Game, policy: ArrayLike, points: int = 201) -> xr.Dataset:
         fix = "Give {} rows, one per player, of {} actions within bounds.".format(*model.shape)
         raise InputError("policy", f"does not fit the game. {fix}", given.tolist())
     actions = np.linspace(model.lower, model.upper, points, axis=1)
-    q = [action_values(appraiser.field, given, i, own) for i, own in enumerate(actions)]
+    q = [action_values(appraiser.field, given[None], i, own)[0] for i, own in enumerate(actions)]
     return (
         appraiser.describe("policies", given[None])
         .squeeze("policies", drop=True)
@@ -104,7 +104,7 @@ def evaluate(game: Game, policy: ArrayLike, points: int = 201) -> xr.Dataset:
 
 def _predictor(study: Study, appraiser: Any) -> ContinuousPredictor | FinitePredictor:
     kind = FinitePredictor if isinstance(appraiser, FiniteAppraiser) else ContinuousPredictor
-    return kind(appraiser, cast(list[Any], study.seats), study.simulation)
+    return kind(appraiser, cast(list[Any], study.seats), study)
 
 
 def _carry_out(

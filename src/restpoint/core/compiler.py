@@ -37,7 +37,7 @@ def compile_kernel(source: str, steps: Mapping[str, Step], *arguments: Any) -> S
         digest.update(repr((np.asarray(argument).dtype, np.ndim(argument))).encode())
     for name, step in steps.items():
         digest.update(name.encode())
-        for part in _fingerprint(step):
+        for part in fingerprint(step):
             digest.update(part)
     name = f"kernel_{digest.hexdigest()[:24]}"
     if name not in _kernels:
@@ -82,6 +82,12 @@ def inline(step: Step) -> Step:
     return step
 
 
+def checked(step: Step) -> Step:
+    """Mark a step that a user wrote, so that an index out of range raises an error."""
+    vars(step)["boundscheck"] = True
+    return inline(step)
+
+
 @cache
 def _own_source() -> bytes:
     return Path(__file__).read_bytes()
@@ -92,18 +98,23 @@ def _globals(step: FunctionType) -> dict[str, Any]:
     return {name: known[name] for name in step.__code__.co_names if name in known}
 
 
-def _fingerprint(value: Any) -> Iterator[bytes]:
-    """Everything about a value that can change the machine code made from it."""
+def fingerprint(value: Any, marked: bool = True) -> Iterator[bytes]:
+    """Everything about a value that can change the machine code made from it.
+
+    Without `marked`, the marks of `inline` and `checked` on the value itself are left out.
+    """
     if isinstance(value, FunctionType):
-        yield repr((vars(value), value.__defaults__)).encode()
-        yield from _fingerprint(value.__code__)
+        yield repr((marked and vars(value), value.__defaults__)).encode()
+        yield from fingerprint(value.__code__)
         closed = [cell.cell_contents for cell in value.__closure__ or ()]
         for used in (*_globals(value).values(), *closed):
-            yield from _fingerprint(used)
+            yield from fingerprint(used)
     elif isinstance(value, CodeType):
         yield value.co_code + repr(value.co_names).encode()
         for constant in value.co_consts:
-            yield from _fingerprint(constant)
+            yield from fingerprint(constant)
+    elif isinstance(value, ModuleType):
+        yield value.__name__.encode()
     elif isinstance(value, np.ndarray):
         yield value.tobytes()
     else:
@@ -124,8 +135,8 @@ def _copy(step: Any, kernel: str, copies: dict[Step, Step]) -> Any:
         copy = FunctionType(step.__code__, known, step.__name__, step.__defaults__, cells)
         copy.__qualname__ = f"{step.__name__}_{len(copies)}"
         # Stated either way: left unset, it is inherited, and compile time triples.
-        forced = vars(step).get("forceinline", False)
-        copies[step] = register_jitable(forceinline=forced, no_cfunc_wrapper=True)(copy)
+        marks = {name: vars(step).get(name, False) for name in ("forceinline", "boundscheck")}
+        copies[step] = register_jitable(no_cfunc_wrapper=True, **marks)(copy)
     return copies[step]
 
 

@@ -1,15 +1,16 @@
 """The rest points that a search found, with their stability."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 
-from restpoint.core.arrays import Array, Indexes
-from restpoint.dynamics.field import Field, distance
+from restpoint.core.arrays import Array, Indexes, Mask
+from restpoint.dynamics.field import Field, Restricted, distance
 from restpoint.dynamics.newton import find_roots
-from restpoint.dynamics.search import Search
+from restpoint.dynamics.search import Search, find_rest_points
 from restpoint.dynamics.sets import RestSet, joined
 from restpoint.dynamics.stability import Spectrum, Stability, Timescales, classify
 
@@ -59,3 +60,26 @@ class RestPoints(Generic[F]):
         belongs = trying[joined(self.field, roots[trying], sampled(roots[trying]))]
         members[belongs] = roots[belongs]
         return members
+
+
+def fast_rest_points(
+    field: Field, anchor: Array, free: Mask, scales: Timescales
+) -> RestPoints[Any]:
+    """Of the `free` coordinates, with the others held where they are in `anchor`."""
+    fast = Restricted(field, anchor, free)
+    return RestPoints(
+        fast, find_rest_points([fast]), Timescales(scales.levels[free], scales.weights[free])
+    )
+
+
+def unsettled_levels(field: Field, anchors: Sequence[Array], scales: Timescales) -> list[int]:
+    """The fast timescales that at some anchor have anything but one rest point, a stable one."""
+    return [
+        level
+        for level in range(1, scales.levels.max() + 1)
+        if any(
+            fast_rest_points(field, anchor, scales.levels >= level, scales).stability
+            != [Stability.STABLE]
+            for anchor in anchors
+        )
+    ]

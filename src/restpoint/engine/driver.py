@@ -35,6 +35,13 @@ class Played:
     seconds: float  # spent playing, without compilation
     records: Mapping[tuple[str, str], Array]  # [run, time, ...], by owner and name
 
+    def of_players(self, name: str) -> Array | None:
+        """[run, time, player, ...]: a recorded field, with NaN for a player that has none."""
+        own = [self.records.get((f"player{i}", name)) for i in range(self.paths.shape[2])]
+        if (some := next((it for it in own if it is not None), None)) is None:
+            return None
+        return np.stack([np.full_like(some, np.nan) if it is None else it for it in own], axis=2)
+
 
 def snapshot_times(periods: int) -> NDArray[np.int64]:
     spaced = np.geomspace(1, periods, _SNAPSHOTS).round().astype(np.int64)
@@ -74,6 +81,8 @@ def play(
         size = min(size, _BATCH_PERIODS // periods)
     size = max(size, 1)
     job = _Job(table, runs, periods, seed)
+    for count in {size, runs % size} - {0}:
+        table.warm_hooks(count)
     began = time.perf_counter()
     batches = (range(first, min(first + size, runs)) for first in range(0, runs, size))
     with ThreadPoolExecutor(workers) as pool:
@@ -98,7 +107,7 @@ class _Job:
     def __init__(self, table: Table, runs: int, periods: int, seed: int) -> None:
         self.table = table
         self.seed = seed
-        self.kernel = table.compile()
+        _ = table.kernel  # compiles, before the clock starts
         self.stop = threading.Event()
         self.times = snapshot_times(periods)
         self.paths = np.empty((runs, len(self.times), len(table.seats), *table.arena.policy_shape))
@@ -111,22 +120,15 @@ class _Job:
         table, rows = self.table, slice(indexes.start, indexes.stop)
         runs, histories = table.new_batch(self.seed, indexes)
         policies = [runs[seat]["policy"] for seat in table.seats]
-        hooks = [(i, program.hook) for i, program in enumerate(table.programs) if program.hook]
-        self.kernel(runs, histories, 0)
+        table.advance(runs, histories, 0, 0)
         period, block = 0, 1
         for snapshot, target in enumerate(self.times.tolist()):
             while period < target:
                 if self.stop.is_set():
                     return
-                due = [period + hook.every - period % hook.every for _, hook in hooks]
-                until = min(target, period + block, *due)
+                until = min(target, period + block)
                 block = self._advance(runs, histories, until, until - period, block)
                 period = self.reached[rows] = until
-                for player, hook in hooks:
-                    if period % hook.every == 0:
-                        hook.call(
-                            runs[table.seats[player]], table.history(histories, player), period
-                        )
             for player, policy in enumerate(policies):
                 self.paths[rows, snapshot, player] = policy
             for (owner, name), record in self.records.items():
@@ -138,6 +140,6 @@ class _Job:
     def _advance(self, runs: Record, histories: Array, until: int, length: int, block: int) -> int:
         """Play one block, and return a length for the next that should take `_BLOCK_SECONDS`."""
         began = time.perf_counter()
-        self.kernel(runs, histories, until)
+        self.table.advance(runs, histories, until - length, until)
         seconds = time.perf_counter() - began + 1e-7
         return max(1, min(8 * block, int(length * _BLOCK_SECONDS / seconds)))

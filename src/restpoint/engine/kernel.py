@@ -1,6 +1,7 @@
 """Composes an arena and the players' programs into one compiled loop."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from textwrap import indent
 
 import numpy as np
@@ -8,7 +9,7 @@ import numpy as np
 from restpoint.core.arrays import Array, Layout, Record
 from restpoint.core.compiler import Step, compile_kernel
 from restpoint.core.records import new_records, record_type
-from restpoint.engine.parts import Arena, Program
+from restpoint.engine.parts import Arena, Program, Status
 from restpoint.engine.random import STREAM, streams
 
 _LOOP = """\
@@ -46,6 +47,8 @@ if world.moving[{i}]:
 _LEARN = """\
 learn{i}(me{i}, history{i}, period, observed{i}, world.actions[{i}], world.payoffs[{i}],
     world.observed[{i}]{needs}{world})
+if me{i}.diverged:
+    world.status = {diverged}
 """
 _NEEDS = {"policies": ", run.policies", "actions": ", world.actions", "ended": ", world.ended"}
 
@@ -87,6 +90,31 @@ class Table:
             runs[owner]["stream"] = column
         return runs, np.empty((len(runs), self._history_ends[-1]))
 
+    def advance(self, runs: Record, histories: Array, since: int, until: int) -> None:
+        """Play a batch on from period `since` to `until`, stopping for each hook that falls due."""
+        hooks = {i: program.hook for i, program in enumerate(self.programs) if program.hook}
+        if not until:
+            self.kernel(runs, histories, 0)
+        while since < until:
+            since = min([until, *(since + it.every - since % it.every for it in hooks.values())])
+            self.kernel(runs, histories, since)
+            for player, hook in hooks.items():
+                if since % hook.every == 0:
+                    hook.call(runs[self.seats[player]], self.history(histories, player), since)
+
+    @cached_property
+    def kernel(self) -> Step:
+        return self.compile()
+
+    def warm_hooks(self, count: int) -> None:
+        """Lets hooks compile for batches of this size, on runs that are thrown away."""
+        for player, program in enumerate(self.programs):
+            if program.hook and program.hook.compiles:
+                runs, histories = self.new_batch(0, range(count))
+                program.hook.call(
+                    runs[self.seats[player]], self.history(histories, player), program.hook.every
+                )
+
     def history(self, histories: Array, player: int) -> Array:
         return histories[:, self._history_ends[player] : self._history_ends[player + 1]]
 
@@ -102,6 +130,7 @@ class Table:
             lines = "".join(
                 template.format(
                     i=i,
+                    diverged=int(Status.DIVERGED),
                     needs="".join(map(_NEEDS.__getitem__, it.needs)),
                     world=", world" * it.informed,
                 )
@@ -129,7 +158,7 @@ class Table:
             ("payoffs", np.float64, each),
             *arena.layout,
         ]
-        shared = [*STREAM, ("policy", np.float64, arena.policy_shape)]
+        shared = [*STREAM, ("diverged", np.bool_), ("policy", np.float64, arena.policy_shape)]
         memories = [record_type([*shared, *program.layout]) for program in self.programs]
         return [
             ("started", np.bool_),

@@ -9,6 +9,9 @@ from dataclasses import dataclass
 from enum import IntEnum
 from typing import Any, Literal
 
+import numpy as np
+from numpy.typing import NDArray
+
 from restpoint.core.arrays import Array, Layout, Record
 from restpoint.core.compiler import Step, inline
 
@@ -18,11 +21,11 @@ class Status(IntEnum):
 
     COMPLETED = 0
     INVALID_OUTCOME = 1  # a payoff was not finite, or the transitions were not probabilities
-    DIVERGED = 2  # a policy was not finite
+    DIVERGED = 2  # a policy was not finite, or was no mixed action
 
-    @property
-    def label(self) -> str:
-        return self.name.lower().replace("_", "-")
+    @classmethod
+    def labels(cls, codes: NDArray[np.int64]) -> NDArray[np.str_]:
+        return np.array([status.name.lower().replace("_", "-") for status in cls])[codes]
 
 
 @dataclass(frozen=True)
@@ -63,11 +66,13 @@ class Hook:
 
     every: int
     call: Callable[[Record, Array, int], None]
+    compiles: bool = False  # on its first call with each size of batch
 
 
 @dataclass(frozen=True)
 class Program:
-    """A learner, for play. Its record, `me`, also has a random stream and its current `policy`.
+    """A learner, for play. Its record, `me`, also has a random stream, its current `policy`, and
+    a flag `diverged` that stops the run.
 
         start(me)
         act(me, observed, period) -> action

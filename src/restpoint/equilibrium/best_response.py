@@ -10,6 +10,7 @@ import sympy
 from restpoint.core.arrays import Array, Layout, Record
 from restpoint.core.compiler import Step, compile_for_each
 from restpoint.core.records import new_records
+from restpoint.equilibrium.gradient import plain_outcomes
 from restpoint.equilibrium.planner import planner, planner_layout
 from restpoint.equilibrium.response import Local, Response
 from restpoint.games.codegen import Expressions, differentiate, entry, on_scalars
@@ -125,8 +126,7 @@ class BestResponder:
         profiles[:, me] = actions
 
         def derivative(*by: int) -> Array:
-            states = range(len(model.states))
-            return np.stack([model.outcome(me, s, profiles[..., s], by) for s in states], axis=1)
+            return plain_outcomes(model, me)(profiles, by)
 
         outcome = derivative()
 

@@ -24,7 +24,8 @@ from restpoint.dynamics.search import find_rest_points
 from restpoint.dynamics.stability import Timescales
 from restpoint.dynamics.starts import Starts
 from restpoint.equilibrium.best_response import FINEST_GRID, BestResponder, TrueModel
-from restpoint.equilibrium.response import Responder, Response
+from restpoint.equilibrium.gradient import Drift
+from restpoint.equilibrium.response import Reply, Responder
 from restpoint.games.codegen import Expressions
 from restpoint.games.model import ContinuousModel
 
@@ -38,6 +39,7 @@ class Aim(NamedTuple):
 
     responders: Sequence[Responder]  # three versions, from the cheapest to the most exact
     bias: Expressions | None = None  # [state]
+    speed: float = 1.0  # the learner's own field is this many times aim - x
 
 
 @dataclass(frozen=True)
@@ -56,11 +58,20 @@ class ResponseField:
     def upper(self) -> Array:
         return np.repeat(self.model.upper, len(self.model.states))
 
+    @property
+    def speeds(self) -> Array:
+        """[coordinate]"""
+        return np.repeat([aim.speed for aim in self.aims], len(self.model.states))
+
+    def flow_steps(self, usual: Array) -> Array:
+        """A drift is cut down to a short move, so that its flow takes more and longer steps."""
+        return usual if (self.speeds == 1).all() else np.ones(max(400, 4 * len(usual)))
+
     def versions(self) -> list["ResponseField"]:
         count = len(self.aims[0].responders)
         return [ResponseField(self.model, self.aims, version) for version in range(count)]
 
-    def respond(self, player: int, policy: Array) -> tuple[Response, Array]:
+    def respond(self, player: int, policy: Array) -> tuple[Reply, Array]:
         """A player's response to [batch, player, state], and that response plus its bias."""
         bias = self._bias(player, policy)
         response = self.aims[player].responders[self.version](policy, policy[:, player] - bias)
@@ -68,6 +79,16 @@ class ResponseField:
 
     def drift(self, points: Array) -> Array:
         return self.targets(points) - points
+
+    def own_drift(self, points: Array) -> Array:
+        """At the learners' own speeds, and with a gradient not cut short by a bound."""
+        policy, drifts = points.reshape(-1, *self.model.shape), []
+        for player, aim in enumerate(self.aims):
+            reply, target = self.respond(player, policy)
+            if not isinstance(reply, Drift):
+                target = np.clip(target, self.model.lower[player], self.model.upper[player])
+            drifts.append(aim.speed * (target - policy[:, player]))
+        return np.hstack(drifts)
 
     def targets(self, points: Array) -> Array:
         """Everyone's response plus bias, held within bounds."""
@@ -97,7 +118,7 @@ class ResponseField:
         if self.aims[player].bias:
             for j in range(len(self.aims)):
                 np.einsum("bss->bs", jacobian[:, :, j])[...] += self._bias(player, policy, j)
-            jacobian[target != aim] = 0.0
+        jacobian[target != aim] = 0.0
         jacobian[:, :, player] -= np.eye(len(model.states))
 
         weight = _GAP_WEIGHT * model.width[player] / model.stakes[player]

@@ -91,8 +91,22 @@ class Response:
         return change
 
 
+class Reply(Protocol):
+    """What a field needs of a response."""
+
+    @property
+    def best(self) -> Array: ...
+
+    @property
+    def gap(self) -> Array: ...
+
+    def best_derivative(self) -> Array: ...
+
+    def gap_derivative(self) -> Array: ...
+
+
 class Responder(Protocol):
     """What one player aims at, given everyone's policy."""
 
-    def __call__(self, policy: Array, pivot: Array) -> Response:
+    def __call__(self, policy: Array, pivot: Array) -> Reply:
         """`policy` is [b, j, s]. `pivot` is [b, s], and says on which side to look for a tie."""

@@ -66,10 +66,10 @@ def improvement(model: Model, worth: Array, best: Array) -> Array:
 
 
 def action_values(field: ResponseField, policy: Array, player: int, actions: Array) -> Array:
-    """[state, action]: Q, the value of one action followed by a best response. Takes F_B."""
+    """[batch, state, action]: Q, the value of one action and then a best response. Takes F_B."""
     model = field.model
-    onward = model.discount[player] * optimal_values(field, policy[None])[0, player]
-    profiles = np.repeat(policy.T[:, None], len(actions), axis=1)
+    onward = model.discount[player] * optimal_values(field, policy)[:, player]
+    profiles = np.repeat(policy.transpose(2, 0, 1)[:, :, None], len(actions), axis=2)
     profiles[..., player] = actions
-    outcomes = np.array([model.outcome(player, s, at) for s, at in enumerate(profiles)])
-    return outcomes[..., 0] + outcomes[..., 1:] @ onward
+    outcomes = np.stack([model.outcome(player, s, at) for s, at in enumerate(profiles)], axis=1)
+    return outcomes[..., 0] + np.einsum("bsat,bt->bsa", outcomes[..., 1:], onward)

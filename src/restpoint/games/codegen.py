@@ -9,9 +9,11 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import lru_cache
 from typing import Any
 
+import numpy as np
 import sympy
 from sympy.printing.str import StrPrinter
 
+from restpoint.core.arrays import Array
 from restpoint.core.compiler import Step, inline
 from restpoint.games.functions import ARRAY, SCALAR, Expression
 
@@ -64,6 +66,17 @@ def on_arrays(expressions: Expressions) -> Callable[[Any, Any], list[Any]]:
     """`f(a, p)`: the expressions' values, each an array or, if it is constant, a number."""
     lines, results = _statements(expressions)
     return _define("a, p", [*lines, f"return [{', '.join(results)}]"], ARRAY)
+
+
+def evaluate(expressions: Expressions, points: Array, parameters: Array) -> Array:
+    """[..., expression], at points [..., a]."""
+    values = np.empty((len(expressions), *points.shape[:-1]))
+    with np.errstate(all="ignore"):
+        for index, value in enumerate(
+            on_arrays(expressions)(np.moveaxis(points, -1, 0), parameters)
+        ):
+            values[index] = value
+    return np.moveaxis(values, 0, -1)
 
 
 @lru_cache(maxsize=256)

@@ -9,7 +9,7 @@ from functools import cached_property
 import numpy as np
 
 from restpoint.core.arrays import Array
-from restpoint.games.codegen import Expressions, differentiate, on_arrays
+from restpoint.games.codegen import Expressions, differentiate, evaluate
 from restpoint.games.formulas import Scope
 from restpoint.games.functions import larger
 
@@ -47,12 +47,7 @@ class ContinuousModel:
 
     def evaluate(self, expressions: Expressions, actions: Array, by: tuple[int, ...] = ()) -> Array:
         """[..., expression]: values at these profiles, or derivatives by some players' actions."""
-        function = on_arrays(differentiate(expressions, tuple(sorted(by))))
-        values = np.empty((len(expressions), *actions.shape[:-1]))
-        with np.errstate(all="ignore"):
-            for index, value in enumerate(function(np.moveaxis(actions, -1, 0), self.parameters)):
-                values[index] = value
-        return np.moveaxis(values, 0, -1)
+        return evaluate(differentiate(expressions, tuple(sorted(by))), actions, self.parameters)
 
     def outcome(self, player: int, state: int, actions: Array, by: tuple[int, ...] = ()) -> Array:
         """[..., 1 + next state]: a player's payoff, then the chance of each next state."""

@@ -8,7 +8,7 @@ x in bounds (Definition 3, items 3 to 5). The aim is recomputed on a cadence, an
 
 from abc import abstractmethod
 from collections.abc import Sequence
-from typing import Any, ClassVar
+from typing import Annotated, Any, ClassVar
 
 import numpy as np
 from pydantic import Field
@@ -26,31 +26,40 @@ from restpoint.learners.schedule import SCHEDULE, Rate, Schedule, rate
 _STALEST = 0.05  # the policy covers at most this share of the way to an aim before the next
 _URGENT = 0.3  # while the aim moves fast, the wait shrinks to this power of the usual one
 
+Start = Annotated[
+    OneOrEach[Number] | None,
+    Field(description="Give an action, or one per state. Leave it out for uniform draws."),
+]
 
-class Actor(Learner):
+
+class ContinuousLearner(Learner):
     """The settings of any learner in a continuous game."""
 
     plays: ClassVar[type] = ContinuousModel
 
     step: Rate = Schedule(power=0.8, offset=100)
-    noise: Number = Field(
-        0.1, ge=0, description="Give the noise's half-width as a share of the action interval."
-    )
-    start: OneOrEach[Number] | None = Field(
-        None, description="Give an action, or one per state. Leave it out for uniform draws."
-    )
-    refit_power: Number = Field(
-        0.5, ge=0, lt=1, description="Give r to refit every n^r periods; 0 is every period."
-    )
+    start: Start = None
 
     @abstractmethod
-    def aim(self, model: ContinuousModel, player: int, table: Sequence["Actor"]) -> Aim:
+    def aim(self, model: ContinuousModel, player: int, table: Sequence["ContinuousLearner"]) -> Aim:
         """What the learner moves toward in the limit, seated among `table`."""
 
     @property
     def lasting_exploration(self) -> float:
         """The long-run chance of playing a uniform draw instead of the policy."""
         return 0.0
+
+    @property
+    def is_noisy(self) -> bool:
+        return True
+
+    def noise_variance(self, model: ContinuousModel, player: int) -> float | None:
+        """Of each state's update at rest, per unit step; None if it is not known."""
+        return None
+
+    def caveat(self) -> str | None:
+        """What a reader must know of a prediction for this learner."""
+        return None
 
     def why_no_field(self) -> str | None:
         return None if self.step.at(1) else "its step is 0, so it never leaves its first policy"
@@ -69,18 +78,60 @@ class Actor(Learner):
                 )
                 raise InputError("start", f"is out of bounds. {fix}", self.start)
 
-    def actor_values(self, model: ContinuousModel, player: int) -> dict[str, Any]:
+    def policy_values(self, model: ContinuousModel, player: int) -> dict[str, Any]:
         return {
             "step": self.step.model_dump(),
-            "noise": self.noise * model.width[player],
-            "refit_power": self.refit_power,
+            "lower": model.lower[player],
+            "upper": model.upper[player],
             "draws_start": self.start is None,
             "policy": self.start or 0.0,
         }
 
 
+class Follower(ContinuousLearner):
+    """One that moves toward an aim, with noise."""
+
+    noise: Number = Field(
+        0.1, ge=0, description="Give the noise's half-width as a share of the action interval."
+    )
+
+    @property
+    def is_noisy(self) -> bool:
+        return self.noise > 0
+
+    def actor_values(self, model: ContinuousModel, player: int) -> dict[str, Any]:
+        return self.policy_values(model, player) | {"noise": self.noise * model.width[player]}
+
+
+class Actor(Follower):
+    """One that computes its aim itself, on a cadence."""
+
+    refit_power: Number = Field(
+        0.5, ge=0, lt=1, description="Give r to refit every n^r periods; 0 is every period."
+    )
+
+    def actor_values(self, model: ContinuousModel, player: int) -> dict[str, Any]:
+        return super().actor_values(model, player) | {"refit_power": self.refit_power}
+
+
+def unexplored(exploration: Schedule) -> str | None:
+    """Why a critic with this exploration has no limit, if it has none."""
+    if exploration.limit:
+        return None
+    return "its exploration ends at 0, so no data identify its critic; give it a `floor`"
+
+
+def policy_layout() -> Layout:
+    return [
+        ("step", SCHEDULE),
+        ("lower", np.float64),
+        ("upper", np.float64),
+        ("draws_start", np.bool_),
+    ]
+
+
 def actor_layout(states: int) -> Layout:
-    """The actor also reads `lower` and `upper` from the planner's fields."""
+    """The actor also reads `lower` and `upper`, which a planner's fields include."""
     return [
         ("step", SCHEDULE),
         ("noise", np.float64),
@@ -91,11 +142,29 @@ def actor_layout(states: int) -> Layout:
     ]
 
 
-def start_actor(me: Record) -> None:
-    for state in range(len(me.policy)):
-        if me.draws_start:
+def draw_policy(me: Record) -> None:
+    if me.draws_start:
+        for state in range(len(me.policy)):
             me.policy[state] = me.lower + uniform(me) * (me.upper - me.lower)
+
+
+def start_actor(me: Record) -> None:
+    draw_policy(me)
+    for state in range(len(me.policy)):
         me.aim[state] = me.policy[state]
+
+
+@inline
+def play_policy(me: Record, state: int, period: int) -> float:
+    return me.policy[state]
+
+
+@inline
+def explore(me: Record, state: int, period: int) -> float:
+    """The policy, or with the chance `exploration` a uniform draw."""
+    chance, draw = rate(me.exploration, period), uniform(me)
+    # Given that it fell below `chance`, the draw is uniform up to there.
+    return me.lower + draw / chance * (me.upper - me.lower) if draw < chance else me.policy[state]
 
 
 @inline

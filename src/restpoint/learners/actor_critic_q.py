@@ -20,15 +20,23 @@ from restpoint.core.arrays import Array, Record
 from restpoint.core.compiler import inline
 from restpoint.core.settings import Number, Whole
 from restpoint.engine.parts import Program
-from restpoint.engine.random import uniform
 from restpoint.equilibrium.best_response import planner_values
 from restpoint.equilibrium.field import Aim
 from restpoint.games.model import ContinuousModel
 from restpoint.learners import window
-from restpoint.learners.actor import Actor, actor_layout, move_actor, set_next_refit, start_actor
+from restpoint.learners.actor import (
+    Actor,
+    ContinuousLearner,
+    actor_layout,
+    explore,
+    move_actor,
+    set_next_refit,
+    start_actor,
+    unexplored,
+)
 from restpoint.learners.critic import critic_grid, critic_layout, plan_with_critic, scaled
 from restpoint.learners.population import population_aim
-from restpoint.learners.schedule import SCHEDULE, Rate, Schedule, rate
+from restpoint.learners.schedule import SCHEDULE, Rate, Schedule
 from restpoint.learners.window import fit_window, remember
 
 MAX_DEGREE = 8
@@ -51,11 +59,9 @@ class ActorCriticQ(Actor):
         return self.exploration.limit
 
     def why_no_field(self) -> str | None:
-        if not self.exploration.limit:
-            return "its exploration ends at 0, so no data identify its critic; give it a `floor`"
-        return super().why_no_field()
+        return unexplored(self.exploration) or super().why_no_field()
 
-    def aim(self, model: ContinuousModel, player: int, table: Sequence[Actor]) -> Aim:
+    def aim(self, model: ContinuousModel, player: int, table: Sequence[ContinuousLearner]) -> Aim:
         exploration = tuple(learner.lasting_exploration for learner in table)
         return population_aim(
             model, player, exploration, self.payoff_degree, self.transition_degree
@@ -82,17 +88,10 @@ class ActorCriticQ(Actor):
                 "least_gain": 1e-5,
             },
             start=start_actor,
-            act=_act,
+            act=explore,
             learn=_learn,
             history_length=window.history_length(states, capacity),
         )
-
-
-@inline
-def _act(me: Record, state: int, period: int) -> float:
-    chance, draw = rate(me.exploration, period), uniform(me)
-    # Given that it fell below `chance`, the draw is uniform up to there.
-    return me.lower + draw / chance * (me.upper - me.lower) if draw < chance else me.policy[state]
 
 
 @inline

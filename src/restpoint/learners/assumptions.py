@@ -9,15 +9,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from restpoint.core.arrays import Array, Mask
-from restpoint.dynamics.field import Restricted, scatter, width
-from restpoint.dynamics.rest_points import RestPoints
-from restpoint.dynamics.search import find_rest_points
-from restpoint.dynamics.stability import Stability, Timescales
+from restpoint.dynamics.field import scatter, width
+from restpoint.dynamics.rest_points import RestPoints, unsettled_levels
+from restpoint.dynamics.stability import Stability
 from restpoint.equilibrium.field import ResponseField
+from restpoint.equilibrium.response import Response
 from restpoint.games.model import ContinuousModel
 from restpoint.learners import checks
-from restpoint.learners.actor import Actor
+from restpoint.learners.actor import ContinuousLearner, Follower
 from restpoint.learners.actor_critic_q import ActorCriticQ
 from restpoint.learners.checks import Assumption, judged
 
@@ -25,7 +24,7 @@ from restpoint.learners.checks import Assumption, judged
 @dataclass(frozen=True)
 class Checklist:
     model: ContinuousModel
-    learners: Sequence[Actor]
+    learners: Sequence[ContinuousLearner]
     equilibria: RestPoints[ResponseField]
     rest_points: RestPoints[ResponseField] | None  # of the learners' own field, if they have one
 
@@ -37,15 +36,22 @@ class Checklist:
         found = [self._smooth(), irreducible, *self._best_responses(), steps]
         found += [*self._critics(irreducible.holds), self._noise()]
         if ours := self.rest_points:
-            found += [self._reach(ours.field), checks.hyperbolic(ours.stability)]
-            if ours.field is not self.equilibria.field:
+            found += [self._reach(ours.field)] if self._followers else []
+            found += [checks.hyperbolic(ours.stability)]
+            if ours.field is not self.equilibria.field and self._followers:
                 found.append(_small_bias(ours, self.equilibria))
             if ours.timescales.levels.any():
                 found.append(_fast_part(ours))
         return found
 
-    def _seats(self) -> Iterator[tuple[str, Actor]]:
+    def _seats(self) -> Iterator[tuple[str, ContinuousLearner]]:
         return zip(self.model.players, self.learners, strict=True)
+
+    @property
+    def _followers(self) -> list[tuple[str, Follower]]:
+        """The seats, if all learners move toward a response, as Possnig's lemmas take them to."""
+        seats = [(name, it) for name, it in self._seats() if isinstance(it, Follower)]
+        return seats if len(seats) == len(self.learners) else []
 
     def _smooth(self) -> Assumption:
         return judged(
@@ -70,6 +76,8 @@ class Checklist:
             tied += list(labels[np.array(found.stability) == Stability.SET_VALUED])
             for player, name in enumerate(self.model.players):
                 response = found.field.respond(player, policy)[0]
+                if not isinstance(response, Response):
+                    continue
                 bend = -response.curvature * self.model.width[player] ** 2
                 curved = (bend > 1e-7 * self.model.stakes[player]) | response.on_bound
                 bounded += [f"{name} {at}" for at in labels[response.on_bound.any(axis=1)]]
@@ -125,7 +133,7 @@ class Checklist:
             "positive definite noise",
             "Definition 3 (5)",
             "Inside the bounds, every action in every state gets its own noise.",
-            [f"{name} has no noise" for name, learner in self._seats() if not learner.noise],
+            [f"{name} has no noise" for name, learner in self._seats() if not learner.is_noisy],
             "Runs may then stay on an unstable rest point.",
         )
 
@@ -136,7 +144,7 @@ class Checklist:
         faults = [
             f"{name} has noise {learner.noise:g} against drift up to {strongest:.2g}"
             for (name, learner), strongest in zip(
-                self._seats(), drift.max(axis=(0, 2)), strict=True
+                self._followers, drift.max(axis=(0, 2)), strict=True
             )
             if learner.noise <= strongest
         ]
@@ -169,18 +177,9 @@ def _fast_part(ours: RestPoints[ResponseField]) -> Assumption:
     rough, scales, model = ours.field.versions()[0], ours.timescales, ours.field.model
     anchors = [*ours.points[:4], *scatter(rough, np.random.default_rng(0), 4)]
 
-    def settles(anchor: Array, free: Mask) -> bool:
-        fast = Restricted(rough, anchor, free)
-        fast_scales = Timescales(scales.levels[free], scales.weights[free])
-        return RestPoints(fast, find_rest_points([fast]), fast_scales).stability == [
-            Stability.STABLE
-        ]
-
     faults = []
-    for level in range(1, scales.levels.max() + 1):
-        free = scales.levels >= level
-        if not all(settles(anchor, free) for anchor in anchors):
-            names = " and ".join(np.array(model.players)[free[:: len(model.states)]])
-            faults.append(f"with slower players held, the ODE of {names} does not always have one")
+    for level in unsettled_levels(rough, anchors, scales):
+        names = " and ".join(np.array(model.players)[scales.levels[:: len(model.states)] >= level])
+        faults.append(f"with slower players held, the ODE of {names} does not always have one")
     claim = "With slower players held at each policy tried, faster ones have one stable rest point."
     return checks.one_fast_rest_point(claim, faults)

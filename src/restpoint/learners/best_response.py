@@ -24,7 +24,15 @@ from restpoint.games.checks import check_finite
 from restpoint.games.codegen import Expressions, entry, on_scalars
 from restpoint.games.formulas import Formula, Scope
 from restpoint.games.model import ContinuousModel
-from restpoint.learners.actor import Actor, actor_layout, move_actor, set_next_refit, start_actor
+from restpoint.learners.actor import (
+    Actor,
+    ContinuousLearner,
+    actor_layout,
+    move_actor,
+    play_policy,
+    set_next_refit,
+    start_actor,
+)
 from restpoint.learners.schedule import rate
 
 _DRIFT_STEPS = 5
@@ -39,6 +47,9 @@ class BestResponse(Actor):
     def is_biased(self) -> bool:
         return self.bias is not None
 
+    def noise_variance(self, model: ContinuousModel, player: int) -> float:
+        return (self.noise * model.width[player]) ** 2 / 3
+
     def check(self, model: ContinuousModel, player: int) -> None:
         super().check(model, player)
         if self.bias is not None:
@@ -46,7 +57,7 @@ class BestResponse(Actor):
             for (field, text), bias in zip(formulas, self._bias(model, player), strict=True):
                 check_finite(model, field, text, bias)
 
-    def aim(self, model: ContinuousModel, player: int, table: Sequence[Actor]) -> Aim:
+    def aim(self, model: ContinuousModel, player: int, table: Sequence[ContinuousLearner]) -> Aim:
         return true_aim(model, player, self._bias(model, player) if self.is_biased() else None)
 
     def program(self, model: ContinuousModel, player: int, periods: int) -> Program:
@@ -63,7 +74,7 @@ class BestResponse(Actor):
             | known.values
             | {"stakes": model.stakes[player], "least_gain": 1e-9},
             start=start_actor,
-            act=_act,
+            act=play_policy,
             learn=_learn_step(known.step, self._bias(model, player)),
             needs=("policies",),
         )
@@ -75,11 +86,6 @@ class BestResponse(Actor):
         own = {} if "own" in definitions else {"own": entry("a", player)}
         scope = Scope(own | model.scope.symbols, definitions)
         return tuple(scope.parse(*g) for g in by_name("bias", self.bias, model.states, "state"))
-
-
-@inline
-def _act(me: Record, state: int, period: int) -> float:
-    return me.policy[state]
 
 
 @lru_cache(maxsize=64)

@@ -8,7 +8,7 @@ from restpoint.dynamics.stability import Timescales
 from restpoint.equilibrium.field import ResponseField
 from restpoint.games.game import Model
 from restpoint.games.model import ContinuousModel
-from restpoint.learners.actor import Actor
+from restpoint.learners.actor import ContinuousLearner
 from restpoint.learners.learner import Learner
 from restpoint.learners.schedule import Schedule
 
@@ -20,7 +20,7 @@ def why_no_field(model: Model, learners: Sequence[Learner]) -> str | None:
     return None
 
 
-def limiting_field(model: ContinuousModel, learners: Sequence[Actor]) -> ResponseField:
+def limiting_field(model: ContinuousModel, learners: Sequence[ContinuousLearner]) -> ResponseField:
     """F + g of Possnig's Proposition 1."""
     return ResponseField(model, [each.aim(model, i, learners) for i, each in enumerate(learners)])
 

@@ -7,6 +7,7 @@ from itertools import chain
 import numpy as np
 import xarray as xr
 
+from restpoint.reporting import rates
 from restpoint.reporting.facts import Facts, count, figure, listing
 from restpoint.reporting.finite import answer as finite
 
@@ -66,6 +67,8 @@ def _prediction(facts: Facts) -> Iterator[str]:
         yield from moving
     elif points and all(point["stability"] == "unstable" for point in points):
         yield "Expect play to cycle or wander."
+    if caveat := facts["rest_points"].attrs.get("caveat"):
+        yield caveat
     biases = [point["bias"].item() for point in stable if "bias" in point]
     if biases and float(facts.action(max(biases))):
         epsilon = figure(max(point["exploitability"].item() for point in stable), 2)
@@ -122,6 +125,10 @@ def _runs(facts: Facts) -> Iterator[str]:
     for status, number in Counter(runs["status"].values.tolist()).items():
         if status != "completed":
             yield f'{count(number, "run")} stopped early, as "{status}"; means leave them out.'
+    if "learning" in facts and "critic_error" in facts["learning"]:
+        last = facts["learning"]["critic_error"].values[:, -1]
+        if np.isfinite(last).any():
+            yield f"The median critic ended within {figure(np.nanmedian(last), 2)} of the true Q."
     if "profit_gain" in runs and np.isfinite(facts.summary.at["profit_gain", "mean"]):
         mean, error = facts.summary.loc["profit_gain"]
         spread = f" (standard error {error:.1%})" if np.isfinite(error) else ""
@@ -163,6 +170,7 @@ def _match(facts: Facts, length: str) -> Iterator[str]:
 def _cautions(facts: Facts) -> Iterator[str]:
     if "assumptions" not in facts:
         return
+    yield from rates.cautions(facts)
     checks = facts["assumptions"]
     if failed := checks["assumption"].values[~checks["holds"].values].tolist():
         verb = "fails" if len(failed) == 1 else "fail"

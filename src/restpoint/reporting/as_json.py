@@ -42,6 +42,17 @@ def as_json(facts: Facts) -> dict[str, Any]:
         )
         if reason := facts["rest_points"].attrs.get("reason"):
             found["reason"] = reason
+    if "rates" in facts:
+        names = (
+            "decay_rate",
+            "steps_too_small",
+            "still_repels",
+            "covariance",
+            "asymptotic_covariance",
+        )
+        found["rates"] = _rows(
+            facts, facts["rates"].rename(point="rest_point"), "rest_point", *names
+        )
     if "minimax" in facts:
         found["minimax_values"] = _plain(facts["minimax"]["value"])
     if "market" in facts:

@@ -10,6 +10,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
 from restpoint.reporting import style
+from restpoint.reporting.convergence import convergence_figures
 from restpoint.reporting.facts import Facts
 from restpoint.reporting.finite.facts import FiniteFacts
 from restpoint.reporting.finite.figures import finite_figures
@@ -28,7 +29,7 @@ def available_figures(facts: Facts) -> dict[str, Plan]:
     if any(np.isfinite(point["eigenvalue_real"][0]) for point in facts.featured()):
         caption = "Eigenvalues of the ODE. A rest point is stable if all of them lie left of zero."
         plans["eigenvalues"] = Plan(partial(_eigenvalues, facts), caption)
-    return plans
+    return plans | convergence_figures(facts)
 
 
 def _continuous_figures(facts: Facts) -> dict[str, Plan]:

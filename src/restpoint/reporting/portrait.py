@@ -31,6 +31,7 @@ def portrait(facts: Facts, view: str) -> Figure:
     xlim, ylim = (window + 0.03 * np.array([-extent, extent])).T
     xlabel, ylabel = map(facts.coordinate, players, states)
     axes.set(xlim=xlim, ylim=ylim, xlabel=xlabel, ylabel=ylabel)
+    axes.locator_params(nbins=6)
     figure.legend(handles=outcome_keys(facts), loc="outside lower center", ncols=3)
     return figure
 

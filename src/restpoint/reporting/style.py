@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import matplotlib
 import numpy as np
+import xarray as xr
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
@@ -108,3 +109,25 @@ def run_keys(facts: Facts, **look: Any) -> list[Line2D]:
     if counts[0]:
         names[_NO_OUTCOME] = "runs at none"
     return [Line2D([], [], color=colour, label=name, **look) for colour, name in names.items()]
+
+
+def band(axes: Axes, data: xr.DataArray, colour: str, label: str) -> Line2D:
+    """The median run, and the middle 80% of runs."""
+    periods = data["period"].values[1:]
+    low, middle, high = np.nanquantile(data.values[:, 1:], [0.1, 0.5, 0.9], axis=0)
+    axes.fill_between(periods, low, high, color=colour, alpha=0.2, lw=0)
+    return axes.plot(periods, middle, color=colour, lw=1.6, label=label)[0]
+
+
+def legend_above(axes: Axes, keys: list[Line2D], columns: int = 3) -> None:
+    # Labels are passed apart, since one that starts with an underscore would be left out.
+    labels = [str(key.get_label()) for key in keys]
+    axes.legend(
+        keys,
+        labels,
+        loc="lower left",
+        bbox_to_anchor=(0, 1),
+        ncols=columns,
+        handlelength=1.4,
+        columnspacing=1.2,
+    )

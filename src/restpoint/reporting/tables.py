@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from restpoint.reporting import rates
 from restpoint.reporting.facts import Facts, count, figure
 
 _MOST_STATES = 12
@@ -42,6 +43,10 @@ def _tables(facts: Facts, brief: bool) -> Iterator[Table]:
         yield _match(facts)
     if "runs" in facts:
         yield _summary(facts)
+    if "rates" in facts:
+        periods = count(facts["rates"]["period"].values[-1], "period")
+        note = f"Root-mean-square distances of the policy from its rest point, after {periods}."
+        yield Table("rates", "Rates of convergence", rates.rows(facts), note)
     if "market" in facts and not brief:
         yield _market(facts)
     if "assumptions" in facts:

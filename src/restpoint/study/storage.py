@@ -20,6 +20,7 @@ DATASETS = (
     "portrait",
     "market",
     "minimax",
+    "rates",
     "runs",
     "learning",
     "match",
@@ -45,7 +46,7 @@ def claim(folder: Path, study: str) -> None:
     with writing(folder):
         saved = {path: _open(path).attrs["study"] for path in _files(folder).values()}
         for path, other in saved.items():
-            if other != study:
+            if json.loads(other) != json.loads(study):
                 raise InputError(str(path), f"holds the results of another study. {fix}")
         if not saved and (folder / REPORT).exists():
             raise InputError(str(folder / REPORT), f"is not from this study. {fix}")
@@ -62,7 +63,8 @@ def save(datasets: Mapping[str, xr.Dataset], folder: Path) -> None:
 
 def read(folder: Path) -> dict[str, xr.Dataset]:
     datasets = {name: _open(path, whole=True) for name, path in _files(folder).items()}
-    if len({dataset.attrs["study"] for dataset in datasets.values()}) > 1:
+    studies = [json.loads(dataset.attrs["study"]) for dataset in datasets.values()]
+    if any(study != studies[0] for study in studies):
         raise InputError(str(folder), "mixes the results of several studies. Separate them.")
     return datasets
 

@@ -1,5 +1,6 @@
 """A study: a game, a learner for each player, and how long to simulate."""
 
+from collections import ChainMap
 from collections.abc import Mapping
 from functools import partial
 from typing import Annotated, Any, Self, TypeVar
@@ -16,6 +17,8 @@ from restpoint.games.game import Game, Model
 from restpoint.games.markets import Cournot, DifferentiatedBertrand
 from restpoint.learners.actor_critic_q import ActorCriticQ
 from restpoint.learners.best_response import BestResponse
+from restpoint.learners.custom import RULES
+from restpoint.learners.deep import DeepActorCritic
 from restpoint.learners.finite.actor_critic import ActorCritic
 from restpoint.learners.finite.fictitious import (
     FictitiousPlay,
@@ -24,6 +27,7 @@ from restpoint.learners.finite.fictitious import (
 )
 from restpoint.learners.finite.fixed import Fixed
 from restpoint.learners.finite.q_learning import DecentralisedQ, IndividualQ
+from restpoint.learners.gradient import Gradient, SmoothedGradient
 from restpoint.learners.learner import Learner
 
 S = TypeVar("S", bound=Settings)
@@ -36,9 +40,12 @@ def _by_kind(*classes: type[S]) -> dict[str, type[S]]:
 GAMES: dict[str, type[Game]] = _by_kind(
     ContinuousGame, Cournot, DifferentiatedBertrand, FiniteGame, ClassicGame, RandomGame
 )
-LEARNERS: dict[str, type[Learner]] = _by_kind(
+BUILT_IN: dict[str, type[Learner]] = _by_kind(
     BestResponse,
     ActorCriticQ,
+    DeepActorCritic,
+    Gradient,
+    SmoothedGradient,
     FictitiousPlay,
     StochasticFictitiousPlay,
     MarkovFictitiousPlay,
@@ -47,6 +54,7 @@ LEARNERS: dict[str, type[Learner]] = _by_kind(
     DecentralisedQ,
     Fixed,
 )
+LEARNERS = ChainMap(BUILT_IN, RULES)
 
 
 def from_table(kinds: Mapping[str, type[Settings]], value: Any) -> Any:
@@ -69,7 +77,7 @@ def checked_model(value: Any) -> Model:
 
 
 def _kinds_for(model: Model) -> str:
-    return ", ".join(kind for kind, it in LEARNERS.items() if isinstance(model, it.plays))
+    return ", ".join(kind for kind, it in BUILT_IN.items() if isinstance(model, it.plays))
 
 
 AnyGame = Annotated[SerializeAsAny[Game], BeforeValidator(as_game)]

@@ -7,10 +7,12 @@ import numpy as np
 import xarray as xr
 
 from restpoint.api.describe import BY_STATE
-from restpoint.core.arrays import Array
+from restpoint.core.arrays import Array, Indexes
 from restpoint.engine.driver import Played
+from restpoint.engine.parts import Status
 from restpoint.equilibrium.values import values
 from restpoint.games.finite.model import FiniteModel
+from restpoint.learners.custom import Custom
 from restpoint.learners.finite.base import FiniteLearner
 from restpoint.learners.finite.lyapunov import lyapunov
 from restpoint.learners.finite.ode import LearningODE
@@ -23,39 +25,32 @@ _WORK = 1e8  # entries of the game's tables to visit, over all runs and snapshot
 Variables = dict[tuple[int, str], Array]  # by player and name; each is [run, time, ...]
 
 
-def estimates(played: Played) -> Array | None:
-    """[run, time, player, state]: the learners' own V; NaN for one that keeps none."""
-    missing, players = (
-        np.full_like(played.paths[:, :, 0, :, 0], np.nan),
-        range(played.paths.shape[2]),
-    )
-    own = [played.records.get((f"player{i}", "value"), missing) for i in players]
-    return None if all(it is missing for it in own) else np.stack(own, axis=2)
-
-
 def learning(model: FiniteModel, learners: Sequence[FiniteLearner], played: Played) -> xr.Dataset:
     work = len(played.times) * (model.payoffs.size + model.transitions.size)
     count = min(len(played.paths), int(np.clip(_WORK // work, 1, _MOST_RUNS)))
-    variables, ode = _variables(played, count), LearningODE(model, learners)
+    if len(completed := np.flatnonzero(played.status == Status.COMPLETED)[:count]) == 0:
+        return xr.Dataset()
+    variables, ode = _variables(played, completed), LearningODE(model, learners)
     axes = {"player": [*model.players], "state": [*model.states]}
-    dataset = xr.Dataset(coords={"run": np.arange(1, count + 1), "period": played.times, **axes})
-    dataset["value"] = (*_ALONG, *BY_STATE), values(model, played.paths[:count])
-    if (estimated := estimates(played)) is not None:
-        dataset["estimate"] = (*_ALONG, *BY_STATE), estimated[:count]
+    dataset = xr.Dataset(coords={"run": completed + 1, "period": played.times, **axes})
+    dataset["value"] = (*_ALONG, *BY_STATE), values(model, played.paths[completed])
+    if (estimated := played.of_players("value")) is not None:
+        dataset["estimate"] = (*_ALONG, *BY_STATE), estimated[completed]
     if not ode.why_none():
-        dataset["gap"] = _gaps(ode, variables, count)
-        if model.is_zero_sum and learners[0].kind == learners[1].kind:
+        dataset["gap"] = _gaps(ode, variables, len(completed))
+        tempered = "temperature" in learners[0].schedules and not isinstance(learners[0], Custom)
+        if model.is_zero_sum and tempered and learners[0].kind == learners[1].kind:
             dataset["lyapunov"] = (*_ALONG, "state"), _lyapunov(ode, variables, dataset)
     return dataset
 
 
-def _variables(played: Played, count: int) -> Variables:
+def _variables(played: Played, runs: Indexes) -> Variables:
     variables = {}
     for i in range(played.paths.shape[2]):
-        variables[i, "policy"] = played.paths[:count, :, i]
+        variables[i, "policy"] = played.paths[runs, :, i]
         for (owner, name), record in played.records.items():
             if owner in ("world", f"player{i}"):
-                variables[i, name] = record[:count, :, i] if owner == "world" else record[:count]
+                variables[i, name] = record[runs, :, i] if owner == "world" else record[runs]
     return variables
 
 

@@ -9,26 +9,32 @@ import xarray as xr
 
 from restpoint.api.describe import FiniteAppraiser
 from restpoint.api.finite.solutions import describe_minimax
+from restpoint.api.frozen import measured_noise
 from restpoint.api.matching import Matcher
 from restpoint.api.points import describe_assumptions, describe_rest_points, without_field
 from restpoint.api.progress import progress_bar
+from restpoint.api.rates import rates_of
 from restpoint.core.arrays import Array, Mask
 from restpoint.dynamics.orbits import Ending, Fate, resample
+from restpoint.dynamics.rates import Linearised
 from restpoint.dynamics.search import Search
 from restpoint.dynamics.stability import Timescales
 from restpoint.equilibrium.finite.choice import logit
 from restpoint.equilibrium.finite.decisions import auxiliary_games, own_payoffs
 from restpoint.equilibrium.values import values
+from restpoint.learners.custom import Custom
 from restpoint.learners.finite.assumptions import assumptions
 from restpoint.learners.finite.base import FiniteLearner
 from restpoint.learners.finite.flows import Flows, flows
+from restpoint.learners.finite.linearised import linearise
 from restpoint.learners.finite.ode import LearningODE
 from restpoint.learners.finite.q_learning import PayoffBased
 from restpoint.learners.finite.rest_points import LearnersRestPoints
-from restpoint.study.study import Simulation
+from restpoint.study.study import Study
 
 _TOLERANCE = 0.05
 _HARDLY = 1e-5
+_MOST_OUTCOMES = 100_000  # over which the noise is summed
 _LINES = 10
 _LINE_LENGTH = 2.0  # how much of each path is drawn
 _SAMPLES = 200
@@ -41,11 +47,13 @@ _MOST_FOLLOWED = 24
 class FinitePredictor:
     appraiser: FiniteAppraiser
     learners: Sequence[FiniteLearner]
-    simulation: Simulation
+    study: Study
 
     @cached_property
     def ode(self) -> LearningODE:
-        return LearningODE(self.appraiser.model.centred, self.learners)
+        # To a user's rule, the level of payoffs may matter.
+        model, custom = self.appraiser.model, any(isinstance(it, Custom) for it in self.learners)
+        return LearningODE(model if custom else model.centred, self.learners)
 
     @cached_property
     def rest_points(self) -> LearnersRestPoints:
@@ -87,8 +95,9 @@ class FinitePredictor:
                 unsmoothed=int(ode.unsmoothed.any()),
                 nash=int(all(exact)),
             ),
-            "assumptions": describe_assumptions(assumptions(found, self.simulation.periods)),
+            "assumptions": describe_assumptions(assumptions(found, self.study.simulation.periods)),
             "portrait": self._portrait(),
+            **rates_of(self.appraiser, found, self.study.simulation.periods, self._linearise),
             **solved,
         }
 
@@ -96,7 +105,7 @@ class FinitePredictor:
         """Adds what became of the runs that are at no rest point."""
         if self.ode.why_none():
             return {}
-        model, tolerance = self.appraiser.model, self.simulation.tolerance
+        model, tolerance = self.appraiser.model, self.study.simulation.tolerance
         matcher = Matcher(self.rest_points, tolerance, _TOLERANCE)
         final = runs["policy"].values.reshape(runs.sizes["run"], -1)
         from_cycle = _distances(final, self.cycles)
@@ -123,6 +132,12 @@ class FinitePredictor:
             errors = abs(runs["estimate"] - predicted).max(("player", "state"))
             match["estimate_error"] = errors.assign_attrs(tolerance=0.01 * model.stakes.max())
         return {"match": match}
+
+    def _linearise(self, policy: Array) -> Linearised | None:
+        if self.ode.model.transitions.size > _MOST_OUTCOMES:
+            return None
+        noise = measured_noise(self.study, policy) if self.ode.equilibria.rules else None
+        return linearise(self.ode, policy, noise)
 
     def _neglects(self, policy: Array) -> Mask:
         """[batch]: whether a learner that must try an action to know it hardly plays a good one."""

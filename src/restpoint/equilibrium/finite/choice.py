@@ -102,3 +102,9 @@ def _maximiser(pull: Array, softness: Array) -> Array:
     # An action that ties at the edge of the support counts as in it, whichever way it rounded.
     tied = (softness <= _COLDEST) & (pull - level > -_TIE)
     return np.maximum(chosen / chosen.sum(axis=-1, keepdims=True), tied * TRACE)
+
+
+def admissible(policy: Array, given: Array, allowed: Mask) -> Array:
+    """A mixed action near `policy` that keeps every chance just above the `given` one."""
+    free = (np.maximum(policy - given, 0) + 1e-13) * allowed
+    return given + (1 - given.sum(axis=-1, keepdims=True)) * free / free.sum(axis=-1, keepdims=True)

@@ -5,7 +5,7 @@ discounted sums that the policy earns. Points are policies, [player, state, acti
 This field only serves the search; the learners' own is in `learners`.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -14,8 +14,13 @@ import numpy as np
 
 from restpoint.core.arrays import Array
 from restpoint.dynamics.field import Equations
-from restpoint.equilibrium.finite.choice import TRACE, Choices
-from restpoint.equilibrium.finite.decisions import auxiliary_games, best_replies, own_moves
+from restpoint.equilibrium.finite.choice import TRACE, Choices, admissible
+from restpoint.equilibrium.finite.decisions import (
+    auxiliary_games,
+    best_replies,
+    own_moves,
+    own_payoffs,
+)
 from restpoint.equilibrium.values import values
 from restpoint.games.finite.model import FiniteModel, expect
 
@@ -28,6 +33,7 @@ class Chooser(NamedTuple):
     temperature: float
     given: Array | float = 0.0  # [state, action]: chances that no payoff changes
     greedy: bool = False  # whether it values the next state by its best action, not by its policy
+    rule: Callable[[Array, Array], Array] | None = None  # its own drift, by policy and payoffs
 
 
 @dataclass(frozen=True)
@@ -53,6 +59,14 @@ class EquilibriumField:
         )
         return Choices(model.allowed, stakes, temperatures / stakes, given)
 
+    @cached_property
+    def rules(self) -> dict[int, Callable[[Array, Array], Array]]:
+        """Of the players that rest where a drift of their own vanishes, not at a logit response."""
+        return {i: it.rule for i, it in enumerate(self.choosers) if it.rule}
+
+    def admissible(self, policy: Array) -> Array:
+        return admissible(policy, self.choices.given, self.model.allowed)
+
     def continuation(self, policy: Array) -> tuple[Array, Array]:
         """The values that the players look ahead to, and their own policies that earn them."""
         model, greedy = self.model, np.array([it.greedy for it in self.choosers])
@@ -71,10 +85,25 @@ class EquilibriumField:
         return np.where(responses > 10 * TRACE, responses, 0.0)
 
     def _responses(self, points: Array) -> Array:
-        parts = [self.choices.respond(self._games(x)[0], x)[0] for x, _ in self._batches(points)]
+        parts = [self._respond(policy) for policy, _ in self._batches(points)]
         return np.concatenate(parts).reshape(points.shape)
 
+    def _respond(self, policy: Array) -> Array:
+        if not self.rules:
+            return self.choices.respond(self._games(policy)[0], policy)[0]
+        policy[:, [*self.rules]] = self.admissible(policy)[:, [*self.rules]]
+        games = self._games(policy)[0]
+        responses, payoffs = self.choices.respond(games, policy)[0], own_payoffs(games, policy)
+        for i, rule in self.rules.items():
+            responses[:, i] = policy[:, i] + rule(policy[:, i], payoffs[:, i]) / max(
+                self.model.stakes[i], 1
+            )
+        return responses
+
     def equations(self, points: Array) -> Equations:
+        if self.rules:  # the Jacobian is left to differences
+            unknown = np.full((*points.shape, points.shape[1]), np.nan)
+            return Equations(self.drift(points), unknown, np.zeros(len(points), bool))
         parts = [self._next(*batch) for batch in self._batches(points)]
         following, jacobian = (np.concatenate(part) for part in zip(*parts, strict=True))
         jacobian = jacobian.reshape(*points.shape, -1)

@@ -33,9 +33,11 @@ def find_equilibria(field: EquilibriumField) -> Search:
             "game", f"is too large to search: {counted}. `simulate` has no such limit."
         )
     search = find_rest_points([field], _PolicyStarts(field))
-    # The sign of a one-sided Jacobian is not the index.
+    # The sign of a one-sided Jacobian is not the index, and a rule may rest on the boundary.
     sets = [
-        RestSet(field.polish(it.members), None if field.has_tie(it.point) else it.index)
+        RestSet(
+            field.polish(it.members), None if field.rules or field.has_tie(it.point) else it.index
+        )
         for it in search.sets
     ]
     bimatrix = field.model.shape[:2] == (2, 1) and not field.model.lasts_by_chance

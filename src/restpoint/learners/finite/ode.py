@@ -4,7 +4,7 @@ A point lists the variables' entries for the actions that exist. A mixed action 
 so that the coordinates are those of the simplices' tangent space.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -98,6 +98,18 @@ class LearningODE:
     def name(self, block: Block) -> str:
         return f"{_NOUNS[block.name]} of {self.model.players[block.player]}"
 
+    @property
+    def coordinates(self) -> list[str]:
+        model, names = self.model, []
+        for block in self.blocks:
+            for state, *action in np.argwhere(block.kept):
+                entry = [
+                    model.states[state],
+                    *(model.actions[block.player][state][k] for k in action),
+                ]
+                names.append(f"{self.name(block)} [{', '.join(entry)}]")
+        return names
+
     def pack(self, variables: Variables) -> Array:
         return np.hstack([variables[it.player, it.name][:, it.kept] for it in self.blocks])
 
@@ -115,7 +127,7 @@ class LearningODE:
 
         Away from rest, a Q that sets the policy is spread so as to give it instead.
         """
-        model = self.model
+        model, policy = self.model, policy if at_rest else self.equilibria.admissible(policy)
         worth = self.equilibria.continuation(policy)[0]
         q = own_payoffs(auxiliary_games(model, worth), policy)
         variables: dict[tuple[int, str], Array] = {}
@@ -165,11 +177,32 @@ class LearningODE:
         gaps, plays = self._gaps(points)
         return self._often(plays) * self.timescales.weights * gaps
 
+    def mean_update(self, points: Array) -> Array:
+        """Per period and unit step."""
+        gaps, plays = self._gaps(points)
+        return self._often(plays, per_period=True) * gaps
+
     def jacobian(self, rest: Array) -> Array:
-        """Of the drift at a rest point, before the timescales' weights. Exact, by complex steps."""
-        step = 1e-30 * min(self.temperatures.min(), 1.0)
-        slopes = self.gaps(rest + 1j * step * np.eye(len(rest))).imag.T / step
-        return self._often(self._play(rest[None])[1]).T * slopes
+        """Of the drift at a rest point, before the timescales' weights."""
+        return self._often(self._play(rest[None])[1]).T * self.derivative(self.gaps, rest)
+
+    def derivative(self, function: Callable[[Array], Array], point: Array) -> Array:
+        """[entry, coordinate]. Exact, by complex steps, unless a user's rule may not allow them."""
+        if not self.equilibria.rules:
+            step = 1e-30 * min(self.temperatures.min(), 1.0)
+            return (
+                function(point + 1j * step * np.eye(self.size)).imag.reshape(self.size, -1).T / step
+            )
+        # A rule may not be defined beyond its simplex, so a point on the edge moves in a little.
+        policy = self.policies(point[None])
+        inner = self.lift(self.model.uniform[None])[0]
+        room = (policy - self.equilibria.choices.given)[:, [*self.equilibria.rules]]
+        if room[:, self.model.allowed[[*self.equilibria.rules]]].min() < 1e-6:
+            point = point + 1e-7 * self.model.shape[-1] * (inner - point)
+        change = function(point + 5e-8 * np.eye(self.size)) - function(
+            point - 5e-8 * np.eye(self.size)
+        )
+        return change.reshape(self.size, -1).T / 1e-7
 
     def _batches(self, points: Array) -> Iterator[Array]:
         size = max(1, _BATCH_ENTRIES // max(self.model.payoffs.size, self.model.allowed.size))
@@ -197,7 +230,7 @@ class LearningODE:
             targets |= {(i, name): target for name, target in own.items()}
         return self.pack(targets) - points, plays
 
-    def _often(self, plays: Array) -> Array:
+    def _often(self, plays: Array, per_period: bool = False) -> Array:
         """[batch, coordinate]: the factor on each speed from how often the entry is updated.
 
         A state with the share m of visits, whose steps fall like visits^-b, moves at m^(1 - b).
@@ -209,7 +242,7 @@ class LearningODE:
             shares = np.linalg.solve(leaving.swapaxes(1, 2), np.ones(states))
             shares = np.maximum(shares / shares.mean(axis=1, keepdims=True), _RAREST)
         for player, name, pace, kept, _ in self.blocks:
-            factor = shares ** (1 - pace.step.order[1])
+            factor = shares / states if per_period else shares ** (1 - pace.step.order[1])
             if kept.ndim > 1:
                 played = (
                     np.maximum(plays[:, player], _RAREST)

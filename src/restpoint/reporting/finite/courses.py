@@ -10,7 +10,15 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from restpoint.reporting.finite.facts import FiniteFacts
-from restpoint.reporting.style import INK, PALETTE, new_figure, over_periods, short
+from restpoint.reporting.style import (
+    INK,
+    PALETTE,
+    band,
+    legend_above,
+    new_figure,
+    over_periods,
+    short,
+)
 
 MOST_PANELS = 6
 MOST_LINES = len(PALETTE)
@@ -41,7 +49,7 @@ def paths(facts: FiniteFacts) -> Figure:
         over_periods(axes, runs["period"].values[-1])
         who = short(facts.coordinate(facts.players[player], facts.states[state]))
         axes.set(ylim=(-0.02, 1.02), ylabel=f"{who}: chance", xlabel="period")
-        _legend_above(axes, axes.get_lines()[len(path) - 1 :: len(path)])
+        legend_above(axes, axes.get_lines()[len(path) - 1 :: len(path)])
     return figure
 
 
@@ -49,9 +57,9 @@ def gaps(facts: FiniteFacts) -> Figure:
     data = fast_gaps(facts)
     figure, axes = _single("distance from target")
     for name, colour in zip(data["variable"].values[:MOST_LINES], PALETTE, strict=False):
-        _band(axes, data.sel(variable=name).clip(_SMALLEST), colour, short(name, 32))
+        band(axes, data.sel(variable=name).clip(_SMALLEST), colour, short(name, 32))
     over_periods(axes, data["period"].values[-1], logarithmic=True)
-    _legend_above(axes, axes.get_lines(), 2)
+    legend_above(axes, axes.get_lines(), 2)
     return figure
 
 
@@ -82,7 +90,7 @@ def values(facts: FiniteFacts) -> Figure:
         levels["rest point", ":"] = np.array([it["value"].values[0] for it in at_rest])
     keys = []
     for state, colour in zip(range(min(len(facts.states), MOST_LINES)), PALETTE, strict=False):
-        keys.append(_band(axes, data.isel(state=state), colour, short(facts.states[state])))
+        keys.append(band(axes, data.isel(state=state), colour, short(facts.states[state])))
         for (_, dashes), heights in levels.items():
             for height in heights[:, state]:
                 axes.axhline(height, color=colour, lw=0.8 if dashes == "-" else 1.3, ls=dashes)
@@ -90,14 +98,14 @@ def values(facts: FiniteFacts) -> Figure:
         Line2D([], [], color=INK, lw=0.8, ls=ls, label=name) for name, ls in levels
     ]
     over_periods(axes, data["period"].values[-1])
-    _legend_above(axes, keys, 4)
+    legend_above(axes, keys, 4)
     return figure
 
 
 def lyapunov(facts: FiniteFacts) -> Figure:
     data = facts["learning"]["lyapunov"].sum("state")
     figure, axes = _single("L" + ", summed over states" * (len(facts.states) > 1))
-    _band(axes, data.clip(_SMALLEST), PALETTE[0], "")
+    band(axes, data.clip(_SMALLEST), PALETTE[0], "")
     over_periods(axes, data["period"].values[-1], logarithmic=True)
     return figure
 
@@ -107,25 +115,3 @@ def _single(label: str) -> tuple[Figure, Axes]:
     axes = figure.subplots()
     axes.set(xlabel="period", ylabel=label)
     return figure, axes
-
-
-def _band(axes: Axes, data: xr.DataArray, colour: str, label: str) -> Line2D:
-    """The median run, and the middle 80% of runs."""
-    periods = data["period"].values[1:]
-    low, middle, high = np.quantile(data.values[:, 1:], [0.1, 0.5, 0.9], axis=0)
-    axes.fill_between(periods, low, high, color=colour, alpha=0.2, lw=0)
-    return axes.plot(periods, middle, color=colour, lw=1.6, label=label)[0]
-
-
-def _legend_above(axes: Axes, keys: list[Line2D], columns: int = 3) -> None:
-    # Labels are passed apart, since one that starts with an underscore would be left out.
-    labels = [str(key.get_label()) for key in keys]
-    axes.legend(
-        keys,
-        labels,
-        loc="lower left",
-        bbox_to_anchor=(0, 1),
-        ncols=columns,
-        handlelength=1.4,
-        columnspacing=1.2,
-    )

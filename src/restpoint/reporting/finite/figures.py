@@ -32,7 +32,7 @@ def finite_figures(facts: FiniteFacts) -> dict[str, Plan]:
     if facts.game.sizes["action"] > courses.MOST_LINES:
         caption += " Only the actions that end likeliest are shown."
     plans["paths"] = Plan(partial(courses.paths, facts), caption)
-    if "learning" not in facts:
+    if "learning" not in facts or not facts["learning"]:
         return plans
     inside = facts["learning"]
     bands = f"Bands hold the middle 80% of runs{first_of(runs, inside.sizes['run'], 'runs')}."

@@ -1,0 +1,112 @@
+"""Learning rules of a user's own: what those for finite and for continuous games share.
+
+A rule is a subclass with its settings as annotated attributes, and with these parts:
+
+    arrays                    names of the arrays that it remembers, each shaped like the policy
+    begin(me)                 optional; `me.policy` already holds the first policy
+    act(me, state)            optional; by default it plays its policy
+    learn(me, step, state, action, payoff, next_state)
+    field(self, policy, payoffs)    optional; the mean change of the policy per unit step
+
+The first three functions are static methods, and are compiled. They use loops, `math`, the draws
+`uniform(me)` and `normal(me)`, and `me`, which holds the policy, the arrays and numeric settings.
+"""
+
+import hashlib
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any, ClassVar
+
+import numpy as np
+
+from restpoint.core.arrays import Layout, Record
+from restpoint.core.compiler import Step, checked, fingerprint
+from restpoint.core.errors import InputError
+from restpoint.learners.learner import Learner
+
+RULES: dict[str, type[Learner]] = {}  # by kind; a rule defined again takes the old one's place
+
+_PARTS = ("begin", "act", "learn", "field")
+
+
+class Custom(Learner):
+    arrays: ClassVar[Sequence[str]] = ()
+
+    code: str = ""  # a digest of the rule's functions, so that results name the very rule
+
+    @classmethod
+    def __pydantic_init_subclass__(cls, **options: Any) -> None:
+        if hasattr(cls, "learn"):
+            RULES[cls.kind_name()] = cls
+
+    def __init__(self, /, **settings: Any) -> None:
+        rule = type(self)
+        if not hasattr(rule, "learn"):
+            raise InputError(rule.__name__, "has no `learn`. Define it as a static method.")
+        parts = (getattr(rule, name, None) for name in _PARTS)
+        digest = hashlib.sha256(
+            b"".join(it for part in parts for it in fingerprint(part, marked=False))
+        )
+        super().__init__(**settings | {"kind": rule.kind_name(), "code": digest.hexdigest()[:12]})
+
+    @classmethod
+    def kind_name(cls) -> str:
+        """`MyRule` is "custom-my-rule", which no built-in kind can be."""
+        return "custom-" + re.sub(r"(?<=[a-z0-9])(?=[A-Z])", "-", cls.__name__).lower()
+
+    @staticmethod
+    def begin(me: Record) -> None:
+        pass
+
+    def why_no_field(self) -> str | None:
+        return None if hasattr(self, "field") else "its class has no method `field`"
+
+    def steps(self) -> tuple[Step, Step, Step]:
+        """`begin`, `act` and `learn`, compiled so that an index out of range is an error."""
+        begin, act, learn = (checked(getattr(type(self), name)) for name in _PARTS[:3])
+        return begin, act, learn
+
+    def own_memory(self, shape: tuple[int, ...], taken: Layout) -> tuple[Layout, dict[str, Any]]:
+        """The fields for the rule's arrays and numeric settings, and the settings' values."""
+        numbers = {name: it for name, it in self if isinstance(it, int | float) and name != "start"}
+        arrays = [self.arrays] if isinstance(self.arrays, str) else self.arrays
+        layout: Layout = [(name, np.float64, shape) for name in arrays]
+        layout += [
+            (name, np.float64 if isinstance(it, float) else np.int64)
+            for name, it in numbers.items()
+        ]
+        names = [
+            "policy",
+            "diverged",
+            "stream",
+            "spare_normal",
+            *(field[0] for field in (*taken, *layout)),
+        ]
+        for name in names:
+            if names.count(name) > 1:
+                raise InputError(f"{type(self).__name__}.{name}", "is in use. Choose another name.")
+        return layout, numbers
+
+
+@contextmanager
+def explaining_rules(learners: Sequence[Learner]) -> Iterator[None]:
+    """Turns a failure of a user's compiled steps into an error that says where to look."""
+    if not (names := dict.fromkeys(type(it).__name__ for it in learners if isinstance(it, Custom))):
+        yield
+        return
+    from numba.core.errors import NumbaError
+
+    try:
+        yield
+    except IndexError:
+        problem = "used an index out of range, or chose an action that the state does not have."
+        raise InputError(" or ".join(names), problem) from None
+    except (NumbaError, KeyError) as error:  # Numba raises the second for a field that `me` lacks
+        lines = (line.strip() for line in re.sub(r"\x1b\[\d+m", "", str(error)).splitlines())
+        wanted = r"(Untyped|Unknown|Field|Cannot|NRT|Invalid|Only accept|too many|missing a|Use of)"
+        cause = next(
+            (line for line in lines if re.search(wanted, line)), str(error).partition("\n")[0]
+        )
+        fix = "Steps use loops, `math` and the fields of `me`, and make no arrays."
+        raise InputError(" or ".join(names), f"does not compile: {cause[:160]}. {fix}") from error

@@ -75,6 +75,12 @@ def test_a_gradient_that_points_out_of_bounds_rests_on_the_bound():
     assert results.rest_points.stability == "stable" and results.match["count"][1] == 4
 
 
+def test_an_infinite_slope_on_a_bound():
+    results = rp.run(study(static_game("sqrt(x) - x", "sqrt(y) - 2 * y"), rp.Gradient(), runs=4))
+    np.testing.assert_allclose(results.rest_points.policy.values.ravel(), [1 / 4, 1 / 16])
+    assert results.match["count"].values.tolist() == [0, 4]
+
+
 def test_gradients_can_rest_on_a_local_peak_that_is_no_equilibrium():
     results = rp.predict(
         study(static_game("0.3 * x - (x^2 - 1)^2", "-(y - x)^2", bounds=(-2, 2)), rp.Gradient())

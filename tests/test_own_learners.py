@@ -103,6 +103,20 @@ def test_the_conformance_check_catches_a_wrong_field():
     assert Hasty().code != Cross().code
 
 
+def test_a_learner_never_runs_with_a_later_definition_of_its_class():
+    def define(speed):
+        class Edited(Cross):
+            def field(self, policy, payoffs):
+                return speed * Cross.field(self, policy, payoffs)
+
+        return Edited()
+
+    old, new = define(1), define(2)
+    assert rp.load_study(study(STAG_HUNT, new)).learner == new
+    with pytest.raises(rp.InputError, match="another definition of Edited"):
+        rp.load_study(study(STAG_HUNT, old))
+
+
 @pytest.mark.parametrize("kind", ["decentralised-q", "actor-critic", "stochastic-fictitious-play"])
 def test_the_public_check_passes_built_in_learners(kind):
     assert rp.check_conformance(study(ragged_game(), {"kind": kind, "temperature": 0.5})).attrs[

@@ -22,6 +22,7 @@ from restpoint.study.study import Study
 
 _STEP = 1e-9
 _POINTS, _RUNS = 3, 24
+_NO_NOISE = 1e-9
 _STANDARD_ERRORS = 5
 _ROUNDING = 1e-3  # as a share of the field's size
 
@@ -67,7 +68,7 @@ def measured_noise(study: Study, policy: Array) -> Array:
     """The covariance of a period's updates at a rest point, to about 2%."""
     periods = 64
     means, _ = updates(study, policy, 5000, 0, periods, at_rest=True)
-    return periods * np.atleast_2d(np.cov(means.T))
+    return periods * np.atleast_2d(np.cov(means.T)) * (means.std(axis=0).max() > _NO_NOISE)
 
 
 def updates(

@@ -77,13 +77,15 @@ class GradientResponder:
             change[:, :, self.player] += np.eye(policy.shape[2])
             return change
 
-        move = np.nan_to_num(self.reach * self.gradient(policy))
+        far = 1e6 * self.model.width[self.player]
+        move = np.nan_to_num(self.reach * self.gradient(policy), posinf=far, neginf=-far)
         return Drift(policy[:, self.player], move, derivative)
 
     def gradient(self, policy: Array) -> Array:
         """[b, s]"""
         return _worth(self.outcomes(policy, (self.player,)), self.future(policy)[0])
 
+    @np.errstate(invalid="ignore")  # an infinite slope on a bound leaves it to differences
     def jacobian(self, policy: Array) -> Array:
         """[b, s, j, t]"""
         (onward, visits), me, players = self.future(policy), self.player, range(policy.shape[1])

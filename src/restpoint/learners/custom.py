@@ -48,7 +48,10 @@ class Custom(Learner):
         digest = hashlib.sha256(
             b"".join(it for part in parts for it in fingerprint(part, marked=False))
         )
-        super().__init__(**settings | {"kind": rule.kind_name(), "code": digest.hexdigest()[:12]})
+        if settings.setdefault("code", digest.hexdigest()[:12]) != digest.hexdigest()[:12]:
+            problem = f"is of another definition of {rule.__name__}. Make the learner anew."
+            raise InputError("code", problem, settings["code"])
+        super().__init__(**settings | {"kind": rule.kind_name()})
 
     @classmethod
     def kind_name(cls) -> str:

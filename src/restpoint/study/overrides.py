@@ -98,6 +98,7 @@ def _set_in_kind(
             choose_kind(table["kind"], kinds).model_fields if table.get("kind") in [*kinds] else {}
         )
         after = choose_kind(value, kinds).model_fields
+        table.pop("code", None)  # of a user's rule, it goes with the kind
         if dropped := [key for key in table if key in before and key not in after]:
             _log.warning('Note: kind "%s" has no %s; dropped.', value, ", ".join(dropped))
         for key in dropped:

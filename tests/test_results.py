@@ -48,6 +48,13 @@ def test_results_of_format_1_open(tmp_path):
     assert "can settle at 2 of the 3" in restpoint.report(folder).read_text(encoding="utf-8")
 
 
+def test_a_study_saved_in_format_1_can_run_again_into_its_folder(tmp_path):
+    folder = shutil.copytree(Path(__file__).with_name("saved") / "format-1", tmp_path / "old")
+    old = restpoint.load_results(folder).runs
+    restpoint.simulate(restpoint.Study(**json.loads(old.attrs["study"])), out=folder)
+    np.testing.assert_allclose(restpoint.load_results(folder).runs.policy, old.policy, atol=1e-9)
+
+
 def test_another_studys_results_are_never_overwritten(tmp_path):
     restpoint.simulate("collusion", SMALL, out=tmp_path)
     before = contents(tmp_path)

@@ -14,9 +14,11 @@ from restpoint.core.arrays import Array, Record
 from restpoint.core.errors import InputError
 from restpoint.dynamics.field import width
 from restpoint.games.finite.model import FiniteModel
+from restpoint.games.model import ContinuousModel
 from restpoint.learners.custom import explaining_rules
 from restpoint.learners.finite.ode import LearningODE
 from restpoint.learners.limit import limiting_field, why_no_field
+from restpoint.learners.schedule import SCHEDULE
 from restpoint.study.files import StudyLike, load_study
 from restpoint.study.study import Study
 
@@ -33,22 +35,23 @@ def check_conformance(study: StudyLike, periods: int = 100_000) -> xr.Dataset:
     Gives `increment`, its `standard_error`, `field` and `agrees` by `point` and `coordinate`; the
     attribute `conforms` says whether all agree. Critics first settle for `periods`.
     """
-    study, random = load_study(study, {"simulation.periods": 2 * periods}), np.random.default_rng(0)
+    study, random = load_study(study), np.random.default_rng(0)
     model, learners = study.game.model, cast(list[Any], study.seats)
-    if reason := why_no_field(model, learners):
+    if periods < 1:
+        raise InputError("periods", "should be at least 1.", periods)
+    ode = _finite_ode(study)
+    if reason := ode.why_none() if ode else why_no_field(model, learners):
         raise InputError("study", f"has no field to check. {reason}")
-    if isinstance(model, FiniteModel):
-        ode = LearningODE(model, learners)
-        if reason := ode.why_none():
-            raise InputError("study", f"has no field to check. {reason}")
-        policies, names = ode.equilibria.admissible(model.draw(random, _POINTS, 3)), ode.coordinates
+    if ode:
+        policies, names = (
+            ode.equilibria.admissible(ode.model.draw(random, _POINTS, 3)),
+            ode.coordinates,
+        )
         found = [updates(study, policy, _RUNS, periods, periods) for policy in policies]
         field = np.array([ode.mean_update(points).mean(axis=0) for _, points in found])
     else:
-        limit, names = (
-            limiting_field(model, learners),
-            [f"{i} in {s}" for i in model.players for s in model.states],
-        )
+        limit = limiting_field(cast(ContinuousModel, model), learners)
+        names = [f"{player} in {state}" for player in model.players for state in model.states]
         points = limit.lower + width(limit) * random.uniform(0.3, 0.7, (_POINTS, len(names)))
         found = [updates(study, it.reshape(model.shape), _RUNS, periods, periods) for it in points]
         field = limit.own_drift(points)
@@ -66,8 +69,8 @@ def check_conformance(study: StudyLike, periods: int = 100_000) -> xr.Dataset:
 
 def measured_noise(study: Study, policy: Array) -> Array:
     """The covariance of a period's updates at a rest point, to about 2%."""
-    periods = 64
-    means, _ = updates(study, policy, 5000, 0, periods, at_rest=True)
+    settling, periods = 1000, 256
+    means, _ = updates(study, policy, 5000, settling, periods, at_rest=True)
     return periods * np.atleast_2d(np.cov(means.T)) * (means.std(axis=0).max() > _NO_NOISE)
 
 
@@ -75,26 +78,13 @@ def updates(
     study: Study, policy: Array, runs: int, settling: int, periods: int, at_rest: bool = False
 ) -> tuple[Array, Array]:
     """[run, coordinate]: the mean update per unit step from this policy, and where it was made."""
-    model, table = study.game.model, seat(study, settling + periods)
+    table, ode = seat(study, settling + periods), _finite_ode(study)
     batch, histories = table.new_batch(0, range(runs))
-    ode = (
-        LearningODE(model, cast(list[Any], study.seats)) if isinstance(model, FiniteModel) else None
-    )
     for name, own in zip(table.seats, policy, strict=True):
         if "draws_start" in batch[name].dtype.names:
             batch[name]["draws_start"], batch[name]["policy"] = False, own
     for owner in ("world", *table.seats):
-        for name in batch[owner].dtype.names:
-            if name == "step" or (
-                ode and name.endswith(("_step", "steps")) and name != "last_step"
-            ):
-                schedule = batch[owner][name]
-                schedule["scale"], schedule["power"], schedule["decay"], schedule["floor"] = (
-                    _STEP,
-                    0,
-                    0,
-                    0,
-                )
+        _freeze(batch[owner], every_step=ode is not None)
 
     def held(player: int, name: str) -> Record:
         return (
@@ -116,3 +106,17 @@ def updates(
             held(player, name)[...] = entries
     before, after = advance(0, settling), advance(settling, settling + periods)
     return (after - before) / (_STEP * periods), before
+
+
+def _finite_ode(study: Study) -> LearningODE | None:
+    model, learners = study.game.model, cast(list[Any], study.seats)
+    return LearningODE(model, learners) if isinstance(model, FiniteModel) else None
+
+
+def _freeze(memories: Record, every_step: bool) -> None:
+    """A finite game's ODE has every variable. In a continuous one, all but policies must settle."""
+    for name in memories.dtype.names:
+        is_step = name == "step" or (every_step and "step" in name)
+        if is_step and memories[name].dtype == SCHEDULE:
+            memories[name] = np.zeros((), SCHEDULE)
+            memories[name]["scale"] = _STEP

@@ -120,5 +120,5 @@ def _asymptotic(
         seen = view[:, slow] - view[:, fast] @ follows
         slower = _asymptotic(reduced, passed @ noise @ passed.T, powers[slow], seen, period)
         if np.abs(seen).max() >= 1e-12:
-            return covariance + slower[0], min(decay, slower[1]), slowed or slower[2]
+            return covariance + slower[0], min(float(decay), slower[1]), slowed or slower[2]
     return covariance, float(decay), slowed

@@ -51,7 +51,8 @@ class Network:
         `samples` is [run, update, row, (state, action, payoff, next state)]; `done` counts updates.
         """
         scalars = np.float32(discount), np.float32(rate), np.int32(min(done, 2**30))
-        return [*map(np.asarray, _compiled(self)(state, target, samples, *scalars))]
+        with jax.default_device(jax.devices("cpu")[0]):
+            return [*map(np.asarray, _compiled(self)(state, target, samples, *scalars))]
 
     def q(self, layers: list[Any], states: Any, actions: Any) -> Any:
         signal = jnp.column_stack(

@@ -133,7 +133,7 @@ def _summary(facts: Facts) -> Table:
         }
         for name, mean, error in facts.summary.itertuples()
     ]
-    runs = count(facts.completed.sum(), "completed run")
+    runs = count(int(facts.completed.sum()), "completed run")
     played = "without exploration" if facts.entry == "action" else "as mixed actions"
     note = f"Long-run values of the final policies, played {played}, over {runs}."
     return Table("summary", "Simulated outcomes", rows, note)

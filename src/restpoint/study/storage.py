@@ -76,7 +76,7 @@ def _files(folder: Path) -> dict[str, Path]:
 def _open(path: Path, whole: bool = False) -> xr.Dataset:
     try:
         with xr.open_dataset(path, engine="h5netcdf") as dataset:
-            saved_as, _ = dataset.attrs["format_version"], dataset.attrs["study"]
+            saved_as, _ = dataset.attrs["format_version"], json.loads(dataset.attrs["study"])
             if whole:
                 dataset.load()
     except (OSError, ValueError, KeyError):

@@ -35,6 +35,7 @@ from restpoint.study.study import Study
 _TOLERANCE = 0.05
 _HARDLY = 1e-5
 _MOST_OUTCOMES = 100_000  # over which the noise is summed
+_MOST_MEASURED = 2000  # each of thousands of runs has its own copy of the game
 _LINES = 10
 _LINE_LENGTH = 2.0  # how much of each path is drawn
 _SAMPLES = 200
@@ -134,9 +135,10 @@ class FinitePredictor:
         return {"match": match}
 
     def _linearise(self, policy: Array) -> Linearised | None:
-        if self.ode.model.transitions.size > _MOST_OUTCOMES:
+        measured = bool(self.ode.equilibria.rules)
+        if self.ode.model.transitions.size > (_MOST_MEASURED if measured else _MOST_OUTCOMES):
             return None
-        noise = measured_noise(self.study, policy) if self.ode.equilibria.rules else None
+        noise = measured_noise(self.study, policy) if measured else None
         return linearise(self.ode, policy, noise)
 
     def _neglects(self, policy: Array) -> Mask:

@@ -54,11 +54,11 @@ def flows(ode: LearningODE, starts: Array, slowest: int = 0) -> Flows:
         if ode.temperatures[block.player] < _SHARP * model.stakes[block.player]
     ]
     if sharp:
-        paced = _Paced(ode, (levels >= 0) * _SHARP_APART ** (levels - levels.max()))
+        paced = _Paced(ode, np.where(levels >= 0, _SHARP_APART ** (levels - levels.max()), 0))
         times = np.concatenate([[0], _SHARP_STEPS[:steps].cumsum()])
         points = flow(paced, starts, _SHARP_STEPS[:steps])
     else:
-        apart = min(_APART, _WIDEST ** (1 / max(levels.max(), 1)))
+        apart = min(_APART, _WIDEST ** (1 / int(levels.max(initial=1))))
         times, points = integrate(
             _Paced(ode, (levels >= 0) * apart**levels).drift, starts, _DURATION, steps
         )

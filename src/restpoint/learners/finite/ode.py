@@ -189,7 +189,7 @@ class LearningODE:
     def derivative(self, function: Callable[[Array], Array], point: Array) -> Array:
         """[entry, coordinate]. Exact, by complex steps, unless a user's rule may not allow them."""
         if not self.equilibria.rules:
-            step = 1e-30 * min(self.temperatures.min(), 1.0)
+            step = 1e-30 * float(self.temperatures.min(initial=1.0))
             return (
                 function(point + 1j * step * np.eye(self.size)).imag.reshape(self.size, -1).T / step
             )

@@ -70,7 +70,7 @@ class SoftmaxQ(PayoffBased):
 
     def targets(self, seat: Seat, plays: Array) -> dict[str, Array]:
         q = seat.own["q"]
-        earned = (plays[:, seat.player] * q).sum(axis=-1)
+        earned: Array = (plays[:, seat.player] * q).sum(axis=-1)
         if self.rule == "max":
             best = np.where(seat.model.allowed[seat.player], q.real, -np.inf).argmax(axis=-1)
             earned = np.take_along_axis(q, best[..., None], axis=-1)[..., 0]

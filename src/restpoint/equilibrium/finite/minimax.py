@@ -49,11 +49,12 @@ def minimax(game: FiniteModel) -> Minimax:
 def _saddle_points(model: FiniteModel, games: Array) -> Array:
     """Both players' optimal policies in every state's matrix game, from one linear program."""
     from scipy.optimize import linprog
-    from scipy.sparse import block_diag
+    from scipy.sparse import block_diag, coo_array
 
     # With payoffs in [1, 2]: minimise sum(x) subject to table' x >= 1. Then x / sum(x) is optimal.
     tables = [games[model.cells(state)] for state in range(len(model.states))]
-    limits = block_diag([-1 - (table.T - table.min()) / (np.ptp(table) or 1.0) for table in tables])
+    scaled = (1 + (table - table.min()) / (np.ptp(table) or 1.0) for table in tables)
+    limits = block_diag([coo_array(-table.T) for table in scaled])
     exact = {"primal_feasibility_tolerance": 1e-10, "dual_feasibility_tolerance": 1e-10}
     solved = linprog(
         np.ones(limits.shape[1]),

@@ -73,7 +73,7 @@ def solve_each(matrices: Array, sides: Array) -> Array:
 
 
 def _newton_step(residual: Array, jacobian: Array) -> Array:
-    # Elimination is ten times as fast as an SVD. A second, arbitrary right side shows where the
+    # Elimination is much faster than an SVD. A second, arbitrary right side shows where the
     # Jacobian is too near singular for it.
     probe = np.broadcast_to(np.cos(np.arange(residual.shape[1]) ** 2), residual.shape)
     step, stretched = np.moveaxis(solve_each(jacobian, np.stack([-residual, probe], axis=2)), 2, 0)

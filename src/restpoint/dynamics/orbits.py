@@ -25,7 +25,6 @@ class Fate(StrEnum):
 class Ending(NamedTuple):
     fate: Fate
     loop: Array  # [step, coordinate]: one turn of a cycle, or else the last point
-    period: float = np.nan
 
 
 def integrate(
@@ -73,8 +72,7 @@ def ending(times: Array, path: Array, still: float) -> Ending:
         share = ahead[k] / (ahead[k] - ahead[k + 1])
         miss = np.abs(path[k] + share * (path[k + 1] - path[k]) - path[-1]).max()
         if miss < _CLOSED * reach and np.ptp(path[k:], axis=0).max() > reach / 2:
-            period = times[-1] - times[k] - share * (times[k + 1] - times[k])
-            return Ending(Fate.CYCLES, path[k:], float(period))
+            return Ending(Fate.CYCLES, path[k:])
     return Ending(Fate.WANDERS if times[-1] > _LONG_ENOUGH else Fate.UNRESOLVED, path[-1:])
 
 

@@ -25,9 +25,9 @@ def convergence_figures(facts: Facts) -> dict[str, Plan]:
     plans = {}
     if "rates" in facts and "runs" in facts:
         points = facts["rates"]["point"].values.tolist()
-        point = max(points, key=lambda it: len(rates.errors(facts, it)))
+        point = max(points, key=lambda it: rates.nearest_runs(facts, it).sum())
         if (
-            len(rates.errors(facts, point))
+            rates.nearest_runs(facts, point).any()
             and facts["rates"]["deviation"].sel(point=point).max() > 0
         ):
             caption = (
@@ -47,7 +47,7 @@ def convergence_figures(facts: Facts) -> dict[str, Plan]:
 
 def _band(facts: Facts, point: int) -> Figure:
     errors, predicted = (
-        rates.errors(facts, point)[:, 1:],
+        rates.errors(facts, point, slice(1, None)),
         facts["rates"]["deviation"].sel(point=point),
     )
     periods, deviation = (

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 import xarray as xr
 
-from restpoint.core.arrays import Array
+from restpoint.core.arrays import Array, Mask
 from restpoint.reporting.facts import Facts, figure, listing
 
 _CAUTIONS = {
@@ -26,15 +26,19 @@ def cautions(facts: Facts) -> Iterator[str]:
             yield f"At rest point{'s' * (len(points) > 1)} {listing(points)}, {caution}."
 
 
-def errors(facts: Facts, point: int) -> Array:
-    """[run, period, entry]: the paths less the rest point, of the runs that ended nearest to it."""
+def nearest_runs(facts: Facts, point: int) -> Mask:
+    """[run]: those that completed nearer to this rest point than to any other."""
+    final = facts["runs"]["policy"].values.reshape(facts["runs"].sizes["run"], -1)
     places = facts["rest_points"]["policy"].values.reshape(len(facts.points()), -1)
-    paths = facts["runs"]["path"].values[facts.completed]
-    paths = paths.reshape(*paths.shape[:2], places.shape[1])
-    nearest = np.array([np.abs(paths[:, -1] - place).max(axis=1) for place in places]).argmin(
-        axis=0
-    )
-    return paths[nearest == point - 1] - places[point - 1]
+    gaps = np.array([np.abs(final - place).max(axis=1) for place in places])
+    return facts.completed & (gaps.argmin(axis=0) == point - 1)
+
+
+def errors(facts: Facts, point: int, periods: slice) -> Array:
+    """[run, period, entry]: the paths of those runs at these records, less the rest point."""
+    place = facts["rest_points"]["policy"].values[point - 1].ravel()
+    paths = facts["runs"]["path"].values[nearest_runs(facts, point), periods]
+    return paths.reshape(*paths.shape[:2], len(place)) - place
 
 
 def rows(facts: Facts) -> list[dict[str, str]]:
@@ -48,7 +52,7 @@ def rows(facts: Facts) -> list[dict[str, str]]:
         ):
             row[label] = figure(np.sqrt(np.abs(np.trace(it[name].values))), 3)
         if "runs" in facts:
-            squares = (errors(facts, point)[:, -1] ** 2).sum(axis=1)
+            squares = (errors(facts, point, slice(-1, None)) ** 2).sum(axis=(1, 2))
             row["simulated"] = figure(np.sqrt(squares.mean()), 3) if len(squares) else "-"
         found.append(row)
     return found

@@ -12,7 +12,6 @@ from restpoint.engine.driver import Played
 from restpoint.engine.parts import Status
 from restpoint.equilibrium.values import values
 from restpoint.games.finite.model import FiniteModel
-from restpoint.learners.custom import Custom
 from restpoint.learners.finite.base import FiniteLearner
 from restpoint.learners.finite.lyapunov import lyapunov
 from restpoint.learners.finite.ode import LearningODE
@@ -38,8 +37,7 @@ def learning(model: FiniteModel, learners: Sequence[FiniteLearner], played: Play
         dataset["estimate"] = (*_ALONG, *BY_STATE), estimated[completed]
     if not ode.why_none():
         dataset["gap"] = _gaps(ode, variables, len(completed))
-        tempered = "temperature" in learners[0].schedules and not isinstance(learners[0], Custom)
-        if model.is_zero_sum and tempered and learners[0].kind == learners[1].kind:
+        if model.is_zero_sum and learners[0].kind == learners[1].kind and not ode.equilibria.rules:
             dataset["lyapunov"] = (*_ALONG, "state"), _lyapunov(ode, variables, dataset)
     return dataset
 

@@ -107,6 +107,7 @@ def test_smoothing_cuts_the_estimates_variance_and_not_the_iterates():
     shared = {"step": step, "noise": 2.0, "start": 3}
     plain = rp.simulate(study(COURNOT, rp.Gradient(**shared), **size))
     smooth = rp.simulate(study(COURNOT, rp.SmoothedGradient(**shared, smoothing=smoothing), **size))
+    assert "smoothed_gradient" not in plain.learning
     last = smooth.learning.isel(period=-1)
     ratio = last.smoothed_gradient.var() / last.gradient_estimate.var()
     assert ratio == pytest.approx(smoothing / (2 - smoothing), rel=0.08)

@@ -91,6 +91,7 @@ class Gradient(ContinuousLearner):
             self.policy_values(model, player) | schedules | {"discount": model.discount[player]}
         )
         move = _smooth_and_move if "smoothing" in schedules else _move
+        recorded = ("estimate", "smoothed") if "smoothing" in schedules else ("estimate",)
         if self.estimate == "payoff":
             return Program(
                 layout,
@@ -98,7 +99,7 @@ class Gradient(ContinuousLearner):
                 draw_policy,
                 _try_aside,
                 _learn_from_payoffs(move),
-                recorded=("estimate", "smoothed"),
+                recorded=recorded,
             )
         layout += [
             ("parameters", np.float64, model.parameters.shape),
@@ -119,7 +120,7 @@ class Gradient(ContinuousLearner):
             play_policy,
             learn,
             needs=("policies",),
-            recorded=("estimate", "smoothed"),
+            recorded=recorded,
         )
 
 

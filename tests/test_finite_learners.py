@@ -12,8 +12,8 @@ import restpoint as rp
 from restpoint.engine.random import uniform
 from restpoint.equilibrium.finite.field import Chooser, EquilibriumField
 from restpoint.learners.finite.ode import LearningODE
-from restpoint.learners.finite.rest_points import LearnersRestPoints
 from restpoint.learners.finite.steps import sample, soften
+from restpoint.learners.finite.system import FiniteSystem
 
 STEP = 1e-9  # so small that every variable stays where it is
 WARM = {"temperature": 0.5, "step": STEP}
@@ -74,7 +74,7 @@ def test_mean_increment_per_unit_step_is_the_field(case):
 def test_the_search_finds_zeros_of_the_field_and_the_jacobian_is_its_derivative(case):
     made = study(*CONFORMANCE[case])
     ode = LearningODE(made.game.model, made.seats)
-    policy = LearnersRestPoints.find(ode).points[:1].reshape(1, *ode.model.shape)
+    policy = FiniteSystem(ode.model, ode.learners).search().points[:1].reshape(1, *ode.model.shape)
     (point,) = ode.lift(policy, at_rest=True)
     np.testing.assert_allclose(ode.drift(point[None]), 0, atol=1e-12)
     np.testing.assert_allclose(ode.policies(point[None]), policy, atol=1e-12)

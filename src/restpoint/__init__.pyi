@@ -1,8 +1,15 @@
 from .api.approximation import Approximation
 from .api.finite.solutions import auxiliary_games, best_response_dynamics, logit_equilibria, minimax
 from .api.frozen import check_conformance
-from .api.results import PredictionResults, RunResults, SimulationResults, load_results, report
-from .api.verbs import evaluate, predict, run, simulate
+from .api.results import (
+    PredictionResults,
+    RunResults,
+    SimulationResults,
+    TraceResults,
+    load_results,
+    report,
+)
+from .api.verbs import basins, evaluate, predict, remedies, run, sensitivities, simulate, trace
 from .core.errors import InputError
 from .engine.random import normal, uniform
 from .games.continuous import ContinuousGame
@@ -60,7 +67,9 @@ __all__ = [
     "SmoothedGradient",
     "StochasticFictitiousPlay",
     "Study",
+    "TraceResults",
     "auxiliary_games",
+    "basins",
     "best_response_dynamics",
     "check_conformance",
     "evaluate",
@@ -71,8 +80,11 @@ __all__ = [
     "minimax",
     "normal",
     "predict",
+    "remedies",
     "report",
     "run",
+    "sensitivities",
     "simulate",
+    "trace",
     "uniform",
 ]

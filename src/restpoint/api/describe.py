@@ -1,14 +1,15 @@
 """Policies as datasets: what each is worth, on named axes."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import ClassVar, Generic, TypeVar
+from typing import Any, ClassVar, Generic, TypeVar
 
 import numpy as np
 import xarray as xr
 
-from restpoint.core.arrays import Array
+from restpoint.core.arrays import Array, Mask
 from restpoint.equilibrium import values
 from restpoint.equilibrium.benchmarks import Benchmarks, static_benchmarks
 from restpoint.equilibrium.field import ResponseField, best_response_field
@@ -20,7 +21,13 @@ from restpoint.games.model import ContinuousModel
 BY_STATE = ("player", "state")
 M = TypeVar("M", bound=Model)
 
-_AXES = {"value": BY_STATE, "stationary": ("state",), "mean_payoff": ("player",)}
+AXES = {
+    "value": BY_STATE,
+    "stationary": ("state",),
+    "mean_payoff": ("player",),
+    "mean_action": ("player",),
+}
+EQUAL = 1e-6  # as a share of a coordinate's range
 _BATCH_ENTRIES = 20_000_000
 
 
@@ -59,19 +66,35 @@ class Appraiser(ABC, Generic[M]):
         for name, first in parts[0].items():
             whole = np.full((len(policy), *first.shape[1:]), np.nan)
             whole[usable] = np.concatenate([part[name] for part in parts])
-            variables[name] = (axis, *_AXES.get(name, ())), whole
+            variables[name] = (axis, *AXES.get(name, ())), whole
         return self.blank().assign(variables).assign_coords({axis: np.arange(1, len(policy) + 1)})
 
     def _appraise(self, policy: Array, rough: bool) -> dict[str, Array]:
-        found = {
+        return {
             "value": values.values(self.model, policy),
-            "stationary": values.stationary_distribution(self.model, policy),
-            "mean_payoff": values.mean_payoffs(self.model, policy),
             "exploitability": self.exploitability(policy, rough),
+            **self.outcomes(policy),
         }
+
+    def outcomes(self, policy: Array) -> dict[str, Array]:
+        """Long-run means per period, by name. `AXES` has their axes after the first."""
+        shares = values.stationary_distribution(self.model, policy)
+        payoffs = np.einsum("bis,bs->bi", self.model.stage_payoffs(policy), shares)
+        found = {"stationary": shares, "mean_payoff": payoffs}
         if self.benchmarks:
-            found["profit_gain"] = self.benchmarks.profit_gain(policy)
+            found["profit_gain"] = self.benchmarks.gain_of(payoffs)
         return found
+
+    def is_static_nash(self, policy: Array) -> Mask:
+        """[batch]"""
+        if not self.benchmarks:
+            return np.zeros(len(policy), dtype=bool)
+        gaps = np.abs(policy - self.benchmarks.nash).max(axis=tuple(range(2, policy.ndim)))
+        return np.asarray((gaps < EQUAL * self.model.width).all(axis=1))
+
+    def collusiveness(self, outcomes: Mapping[str, Array]) -> Array:
+        """[batch]: a score that rises toward the joint optimum. The game must be a market."""
+        return outcomes["profit_gain"]
 
 
 class ContinuousAppraiser(Appraiser[ContinuousModel]):
@@ -85,6 +108,20 @@ class ContinuousAppraiser(Appraiser[ContinuousModel]):
         model = self.model
         bounds = {"lower": ("player", model.lower), "upper": ("player", model.upper)}
         return xr.Dataset(coords={"player": [*model.players], "state": [*model.states], **bounds})
+
+    def outcomes(self, policy: Array) -> dict[str, Array]:
+        found, model = super().outcomes(policy), self.model
+        by_state = {"mean_action": policy.swapaxes(1, 2)}
+        for name, formula in model.measures.items():
+            by_state[name] = model.evaluate((formula,), policy.swapaxes(1, 2))[..., 0]
+        shares = found["stationary"]
+        return found | {n: np.einsum("bs...,bs->b...", it, shares) for n, it in by_state.items()}
+
+    def collusiveness(self, outcomes: Mapping[str, Array]) -> Array:
+        """By mean actions, as in Possnig's section 6.1: the least output, or the highest prices."""
+        assert self.benchmarks
+        way = np.sign((self.benchmarks.joint - self.benchmarks.nash).sum())
+        return way * outcomes["mean_action"].sum(axis=1) / self.model.width.sum()
 
     def exploitability(self, policy: Array, rough: bool) -> Array:
         return values.exploitability(self.field.versions()[1 if rough else -1], policy)
@@ -106,3 +143,7 @@ class FiniteAppraiser(Appraiser[FiniteModel]):
 
     def exploitability(self, policy: Array, rough: bool) -> Array:
         return decisions.exploitability(self.model, policy)
+
+
+def appraiser_of(model: Model) -> Appraiser[Any]:
+    return FiniteAppraiser(model) if isinstance(model, FiniteModel) else ContinuousAppraiser(model)

@@ -1,5 +1,6 @@
 """The match: which predicted rest point each run ended at, if any."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -8,7 +9,8 @@ import numpy as np
 import xarray as xr
 
 from restpoint.core.arrays import Array, Indexes
-from restpoint.dynamics.field import distance
+from restpoint.dynamics.cycles import Cycle, distances
+from restpoint.dynamics.field import distance, width
 from restpoint.dynamics.rest_points import RestPoints
 
 _Z = 1.959963984540054  # the normal quantile of a 95% interval
@@ -29,6 +31,7 @@ class Matcher:
     """
 
     found: RestPoints[Any]
+    cycles: Sequence[Cycle]
     tolerance: float | None
     widest: float  # the default tolerance, as a share of each player's range
 
@@ -54,17 +57,22 @@ class Matcher:
             axis=1
         )
 
-    def match(self, runs: xr.Dataset, elsewhere: Array | float = np.inf) -> xr.Dataset:
-        """A run is at no rest point that is further than `elsewhere`, its distance from a cycle.
+    def match(self, runs: xr.Dataset) -> xr.Dataset:
+        """A run that is nearer to a cycle than to any rest point is at none, and may be on it.
 
         `heading` is left at 0, for the caller to fill in.
         """
         final = runs["policy"].values.reshape(runs.sizes["run"], -1)
-        at, heading = np.zeros((2, len(final)), dtype=int)
+        at, cycle, heading = np.zeros((3, len(final)), dtype=int)
         gap = np.full(len(final), np.nan)
         completed = runs["status"].values == "completed"
         at[completed], gap[completed] = self.locate(final[completed])
-        at[elsewhere < gap] = 0
+        if self.cycles:
+            apart = distances(final, self.cycles)
+            at[apart.min(axis=1) < gap] = 0
+            allowed = self.tolerance or self.widest * width(self.found.field)
+            within = distances(final, self.cycles, allowed).min(axis=1) <= 1
+            cycle = (1 + apart.argmin(axis=1)) * (completed & within & (at == 0))
         count = np.bincount(at, minlength=len(self.found.sets) + 1)
         low, high = wilson_interval(count.astype(float), len(final))
         tolerances = np.vstack([np.full(runs.sizes["player"], np.nan), self.tolerances])
@@ -73,6 +81,8 @@ class Matcher:
                 "rest_point": ("run", at),
                 "distance": ("run", gap),
                 "heading": ("run", heading),
+                "cycle": ("run", cycle),
+                "on_cycle": ("run", cycle > 0),
                 "count": ("outcome", count),
                 "share": ("outcome", count / len(final)),
                 "share_low": ("outcome", low),

@@ -1,18 +1,18 @@
 """Rest points and assumptions as datasets, for any kind of game."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import xarray as xr
 
-from restpoint.api.describe import Appraiser
-from restpoint.dynamics.field import distance, width
+from restpoint.api.describe import EQUAL, Appraiser
+from restpoint.core.arrays import Array, Mask
+from restpoint.dynamics.field import width
 from restpoint.dynamics.rest_points import RestPoints
 from restpoint.dynamics.search import Search
+from restpoint.dynamics.stability import Stability
 from restpoint.learners.checks import Assumption
-
-EQUAL = 1e-6  # as a share of a coordinate's range
 
 
 def describe_sets(appraiser: Appraiser[Any], search: Search) -> xr.Dataset:
@@ -30,7 +30,7 @@ def describe_sets(appraiser: Appraiser[Any], search: Search) -> xr.Dataset:
 
 def describe_verdicts(found: RestPoints[Any]) -> dict[str, Any]:
     """The variables for each point's stability and eigenvalues."""
-    spectra = [np.empty(0) if spectrum is None else spectrum for _, spectrum in found.verdicts]
+    spectra = [it.eigenvalues for it in found.verdicts]
     modes = max(len(found.timescales.levels), 1)
     eigenvalues = np.full((len(spectra), modes), complex(np.nan, np.nan))
     for row, spectrum in zip(eigenvalues, spectra, strict=True):
@@ -48,10 +48,33 @@ def describe_rest_points(appraiser: Appraiser[Any], found: RestPoints[Any]) -> x
     by_player = found.points.reshape(-1, *margin.shape)
     dataset = describe_sets(appraiser, found.search).assign(describe_verdicts(found))
     dataset["symmetric"] = "point", (np.abs(by_player - by_player[:, :1]) < margin).all(axis=(1, 2))
-    if benchmarks := appraiser.benchmarks:
-        gaps = distance(found.field, found.points, benchmarks.nash.ravel())
-        dataset["static_nash"] = "point", gaps < EQUAL
+    if appraiser.benchmarks:
+        dataset["static_nash"] = "point", appraiser.is_static_nash(dataset["policy"].values)
+        outcomes = {str(name): it.values for name, it in dataset.items()}
+        dataset = dataset.assign(
+            {n: ("point", it) for n, it in marks(appraiser, outcomes, found.stability).items()}
+        )
     return dataset
+
+
+def marks(
+    appraiser: Appraiser[Any], outcomes: Mapping[str, Array], stability: Sequence[Stability]
+) -> dict[str, Mask]:
+    """Which of a market's rest points are the best, the most collusive, and the best learnable.
+
+    Those between two tied responses are no equilibria, and take no part.
+    """
+    verdicts = np.array(stability, dtype=str)
+
+    def top(score: Array, eligible: Mask) -> Mask:
+        return eligible & (score > score[eligible].max(initial=-np.inf) - EQUAL)
+
+    proper = verdicts != Stability.SET_VALUED
+    return {
+        "best": top(outcomes["profit_gain"], proper),
+        "most_collusive": top(appraiser.collusiveness(outcomes), proper),
+        "best_learnable": top(outcomes["profit_gain"], verdicts == Stability.STABLE),
+    }
 
 
 def without_field(nothing: xr.Dataset, reason: str) -> xr.Dataset:

@@ -1,57 +1,57 @@
 """The datasets of `predict` for a continuous game, and the match of runs to them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property, partial
 
 import numpy as np
 import xarray as xr
 
-from restpoint.api.describe import ContinuousAppraiser
+from restpoint.api.describe import EQUAL, ContinuousAppraiser
 from restpoint.api.frozen import measured_noise
-from restpoint.api.matching import Matcher
-from restpoint.api.points import EQUAL, describe_assumptions, describe_rest_points, without_field
+from restpoint.api.points import describe_assumptions, describe_rest_points, without_field
 from restpoint.api.portrait import portrait
-from restpoint.api.progress import progress_bar
+from restpoint.api.predictor import Predictor
 from restpoint.api.rates import rates_of
 from restpoint.core.arrays import Array, Mask
 from restpoint.dynamics.field import flow, width
 from restpoint.dynamics.rates import Linearised
 from restpoint.dynamics.rest_points import RestPoints
 from restpoint.dynamics.search import Search
+from restpoint.dynamics.stability import Timescales
 from restpoint.equilibrium.field import ResponseField
 from restpoint.learners.actor import ContinuousLearner
 from restpoint.learners.assumptions import Checklist
 from restpoint.learners.custom import Custom
-from restpoint.learners.limit import limiting_field, timescales, why_no_field
 from restpoint.learners.linearised import linearise
-from restpoint.study.study import Study
+from restpoint.learners.system import ContinuousSystem
 
-_TOLERANCE = 1 / 60  # of each player's action interval
 _ONWARD_STEPS = np.full(150, 0.3)
 _MOST_FOLLOWED = 1000
 
 
-@dataclass(frozen=True)
-class ContinuousPredictor:
-    appraiser: ContinuousAppraiser
-    learners: Sequence[ContinuousLearner]
-    study: Study
+class ContinuousPredictor(Predictor[ContinuousAppraiser, ContinuousSystem]):
+    tolerance = 1 / 60
+
+    @property
+    def learners(self) -> Sequence[ContinuousLearner]:
+        return self.system.learners
 
     @cached_property
     def equilibria(self) -> RestPoints[ResponseField]:
-        return self.appraiser.field.rest_points()
+        if self._is_biased or not self.rest_points:
+            return self.appraiser.field.rest_points()
+        return replace(
+            self.rest_points, timescales=Timescales.single(self.rest_points.points.shape[1])
+        )
 
-    @cached_property
+    @property
     def rest_points(self) -> RestPoints[ResponseField] | None:
-        model, learners = self.appraiser.model, self.learners
-        if why_no_field(model, learners):
-            return None
-        scales = timescales([it.step for it in learners], [len(model.states)] * len(learners))
-        if not any(learner.is_biased() for learner in learners):
-            return replace(self.equilibria, timescales=scales)
-        field = limiting_field(model, learners)
-        return field.rest_points(replace(scales, weights=scales.weights * field.speeds))
+        return None if self.system.why_none() else self.system.search()
+
+    @property
+    def _is_biased(self) -> bool:
+        return any(learner.is_biased() for learner in self.learners)
 
     def final_rates(self) -> Array:
         """[coordinate]: the players' steps in the last period, as shares of the largest."""
@@ -60,16 +60,18 @@ class ContinuousPredictor:
         rates = steps.repeat(len(self.appraiser.model.states)) * speeds
         return rates / (rates.max() or 1.0)
 
-    @progress_bar("Searching for rest points")
-    def datasets(self) -> dict[str, xr.Dataset]:
+    def verdicts(self) -> dict[str, xr.Dataset]:
         checklist = Checklist(
             self.appraiser.model, self.learners, self.equilibria, self.rest_points
         )
-        datasets = {
+        return {
             "rest_points": self._own_rest_points(),
             "equilibria": self._describe(self.equilibria),
             "assumptions": describe_assumptions(checklist.assumptions()),
         }
+
+    def details(self) -> dict[str, xr.Dataset]:
+        datasets = {}
         if self.rest_points and len(self.rest_points.field.lower) > 1:
             datasets["portrait"] = portrait(self.rest_points, self.final_rates())
         if self.rest_points:
@@ -94,7 +96,7 @@ class ContinuousPredictor:
     def match(self, runs: xr.Dataset) -> dict[str, xr.Dataset]:
         if not (found := self.rest_points):
             return {}
-        matcher = Matcher(found, self.study.simulation.tolerance, _TOLERANCE)
+        matcher = self.matcher()
         match = matcher.match(runs)
         if found.sets and (strays := matcher.strays(runs, match)[:_MOST_FOLLOWED]).size:
             final = runs["policy"].values[strays].reshape(len(strays), -1)
@@ -107,17 +109,17 @@ class ContinuousPredictor:
         ours, theirs = self.rest_points, self.equilibria
         if ours is None:
             nothing = RestPoints(theirs.field, Search([], 0, True), theirs.timescales)
-            reason = why_no_field(self.appraiser.model, self.learners)
+            reason = self.system.why_none()
             return without_field(self._describe(nothing), reason or "")
         dataset = self._describe(ours)
         if ours.sets and theirs.sets:
             nearest, members = theirs.nearest(ours.points)
             dataset["equilibrium"] = "point", nearest + 1
             dataset["bias"] = "point", np.abs(ours.points - members).max(axis=1)
-        biased, levels = ours.field is not theirs.field, ours.timescales.levels.max() + 1
+        levels = ours.timescales.levels.max() + 1
         if caveats := dict.fromkeys(filter(None, (it.caveat() for it in self.learners))):
             dataset.attrs["caveat"] = " ".join(caveats)
-        return dataset.assign_attrs(biased=int(biased), timescales=levels)
+        return dataset.assign_attrs(biased=int(self._is_biased), timescales=levels)
 
     def _describe(self, found: RestPoints[ResponseField]) -> xr.Dataset:
         on_bound = _on_bound(found.field, found.points)

@@ -20,6 +20,7 @@ from restpoint.study import storage
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+_TABLES = ("runs", "branches", "events", "rest_points", "equilibria", "map", "remedies")
 _PREDICTION = {"rest_points", "assumptions"}
 
 
@@ -41,14 +42,16 @@ class Results:
         return as_json(self.facts)
 
     def table(self, name: str | None = None) -> pd.DataFrame:
-        """A tidy table of `runs`, `rest_points` or `equilibria`: a row per entry of a policy."""
-        known = [key for key in ("runs", "rest_points", "equilibria") if key in self.datasets]
+        """A tidy table of `runs`, `branches`, `events`, `rest_points` or `equilibria`, with a row
+        per entry of a policy; or of `map` or `remedies`, with a row per cell.
+        """
+        known = [key for key in _TABLES if key in self.datasets]
         name = name or known[0]
         if name not in known:
             raise InputError("name", f"is no table of these results. {suggest(name, known)}", name)
         whole = self.facts.matched_runs() if name == "runs" else self.datasets[name]
-        dataset = whole.drop_dims(["period", "mode", "member"], errors="ignore")
-        order = [*dataset["policy"].dims]
+        order = [*whole["policy" if "policy" in whole else "stable"].dims]
+        dataset = whole.drop_dims([it for it in whole.dims if it not in order])
         frame = dataset.drop_vars(["lower", "upper"], errors="ignore").to_dataframe(order)
         return (
             frame[frame["action_name"] != ""] if "action_name" in frame else frame
@@ -56,12 +59,15 @@ class Results:
 
     def plot(self, name: str | None = None) -> "Figure":
         """One figure of the report: `portrait`, `shares`, `paths` or `eigenvalues`; in a continuous
-        game also `close-up`, and in a finite one `gap`, `values` and `lyapunov`.
+        game also `close-up`, and in a finite one `gap`, `values` and `lyapunov`; and `diagram`,
+        `map` and `basins` where those were computed.
         """
         from restpoint.reporting.figures import available_figures
 
         figures = available_figures(self.facts)
-        name = name or next(iter(figures), "portrait")
+        name = name or next(
+            (it for it in ("portrait", "diagram", *figures) if it in figures), "portrait"
+        )
         if name not in figures:
             raise InputError(
                 "name", f"is no figure of these results. {suggest(name, figures)}", name
@@ -105,6 +111,45 @@ class PredictionResults(Results):
     def assumptions(self) -> xr.Dataset:
         return self.datasets["assumptions"]
 
+    @property
+    def cycles(self) -> xr.Dataset | None:
+        """The limit cycles found, with their periods and Floquet multipliers."""
+        return self.datasets.get("cycles")
+
+    @property
+    def basins(self) -> xr.Dataset | None:
+        """The share of starting policies that flows to each attractor."""
+        return self.datasets.get("basins")
+
+    @property
+    def sensitivities(self) -> xr.Dataset | None:
+        """The derivatives of each rest point and of its leading eigenvalue, by each setting."""
+        return self.datasets.get("sensitivities")
+
+    @property
+    def remedies(self) -> xr.Dataset | None:
+        """What can be learnt, by `market` and `learner`."""
+        return self.datasets.get("remedies")
+
+
+class TraceResults(PredictionResults):
+    """Each of these is None if nothing was traced, as when the learners have no limiting ODE."""
+
+    @property
+    def branches(self) -> xr.Dataset | None:
+        """Rest points along the axis `row`, each with its `branch` and `parameter`."""
+        return self.datasets.get("branches")
+
+    @property
+    def events(self) -> xr.Dataset | None:
+        """Folds, branch points, Hopf points and boundaries."""
+        return self.datasets.get("events")
+
+    @property
+    def map(self) -> xr.Dataset | None:
+        """What can be learnt over two parameters, if `[trace.against]` names a second."""
+        return self.datasets.get("map")
+
 
 class SimulationResults(Results):
     @property
@@ -122,7 +167,7 @@ class SimulationResults(Results):
         return self.facts.summary
 
 
-class RunResults(PredictionResults, SimulationResults):
+class RunResults(TraceResults, SimulationResults):
     @property
     def match(self) -> xr.Dataset | None:
         """Which rest point each run ended at; None if the learners have no limiting ODE."""
@@ -135,7 +180,8 @@ def load_results(folder: str | PathLike[str]) -> Results:
     if "runs" in datasets and datasets.keys() >= _PREDICTION:
         return RunResults(datasets)
     if datasets.keys() >= _PREDICTION:
-        return PredictionResults({k: v for k, v in datasets.items() if k != "match"})
+        kind = TraceResults if "branches" in datasets else PredictionResults
+        return kind({k: v for k, v in datasets.items() if k != "match"})
     if "runs" in datasets:
         return SimulationResults(
             {k: v for k, v in datasets.items() if k in ("runs", "learning", "market")}

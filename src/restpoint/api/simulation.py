@@ -9,10 +9,11 @@ from restpoint.api.describe import BY_STATE, Appraiser, ContinuousAppraiser
 from restpoint.api.finite.learning import learning as finite_learning
 from restpoint.api.learning import learning
 from restpoint.api.progress import progress_bar
+from restpoint.core.arrays import Array
 from restpoint.core.errors import InputError
 from restpoint.core.settings import inside
 from restpoint.engine.continuous import continuous_arena
-from restpoint.engine.driver import check_fits, play
+from restpoint.engine.driver import Played, check_fits, play
 from restpoint.engine.finite import finite_arena
 from restpoint.engine.kernel import Table
 from restpoint.engine.parts import Status
@@ -51,20 +52,24 @@ class Simulator:
         with inside("simulation"):
             check_fits(self._table, study.simulation.runs, study.simulation.periods)
 
-    def datasets(self, appraiser: Appraiser[Any]) -> dict[str, xr.Dataset]:
+    def _play(self) -> Played:
         settings = self._study.simulation
         with (
             progress_bar(f"Playing {settings.runs:,} runs") as progress,
             explaining_rules(self._study.seats),
         ):
-            played = play(
+            return play(
                 self._table, settings.runs, settings.periods, settings.seed, self._workers, progress
             )
-        # A run that broke off has no outcome to value; its path still shows where it was.
-        final = played.paths[:, -1]
-        outcomes = np.where(played.status == Status.COMPLETED, final.T, np.nan).T
-        runs = appraiser.describe("run", outcomes, rough=True).assign(
-            policy=(("run", *appraiser.axes), final),
+
+    def outcomes(self) -> Array:
+        """Only the final policies."""
+        return _outcomes(self._play())
+
+    def datasets(self, appraiser: Appraiser[Any]) -> dict[str, xr.Dataset]:
+        played = self._play()
+        runs = appraiser.describe("run", _outcomes(played), rough=True).assign(
+            policy=(("run", *appraiser.axes), played.paths[:, -1]),
             status=("run", Status.labels(played.status)),
             periods=("run", played.periods),
             path=(("run", "period", *appraiser.axes), played.paths),
@@ -78,3 +83,8 @@ class Simulator:
             appraiser.model, cast(list[Any], self._study.seats), played
         )
         return {"runs": runs, "learning": inside_learners}
+
+
+def _outcomes(played: Played) -> Array:
+    """A run that broke off has no outcome to value; its path still shows where it was."""
+    return np.where(played.status == Status.COMPLETED, played.paths[:, -1].T, np.nan).T

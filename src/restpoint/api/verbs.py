@@ -7,37 +7,49 @@ without it nothing is written. `workers` is the number of threads, by default on
 from collections.abc import Callable, Mapping
 from os import PathLike
 from pathlib import Path
-from typing import Any, TypeAlias, TypeVar, cast
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 import xarray as xr
 from numpy.typing import ArrayLike
 
-from restpoint.api.describe import BY_STATE, Appraiser, ContinuousAppraiser, FiniteAppraiser
+from restpoint.api.describe import BY_STATE, ContinuousAppraiser
 from restpoint.api.finite import solutions
-from restpoint.api.finite.prediction import FinitePredictor
-from restpoint.api.prediction import ContinuousPredictor
-from restpoint.api.results import PredictionResults, Results, RunResults, SimulationResults
-from restpoint.api.simulation import Simulator
+from restpoint.api.predictors import AnyPredictor, predictor_of
+from restpoint.api.results import (
+    PredictionResults,
+    Results,
+    RunResults,
+    SimulationResults,
+    TraceResults,
+)
+from restpoint.api.simulation import Simulator, check_workers
+from restpoint.api.statics.basins import check_basins, describe_basins, has_rival_attractors
+from restpoint.api.statics.remedies import RemedyTable
+from restpoint.api.statics.sensitivities import describe_sensitivities
+from restpoint.api.statics.tracing import Tracer
 from restpoint.core.errors import InputError
 from restpoint.equilibrium.values import action_values, best_responses
 from restpoint.games.finite.model import FiniteModel
 from restpoint.games.game import Game
 from restpoint.study import storage
 from restpoint.study.files import StudyLike, load_study
-from restpoint.study.study import Study, checked_model
+from restpoint.study.study import checked_model
 
 Overrides: TypeAlias = Mapping[str, Any] | None
 Folder: TypeAlias = str | PathLike[str] | None
+Datasets: TypeAlias = dict[str, xr.Dataset]
 R = TypeVar("R", bound=Results)
+
+_RUN_STARTS = 400
 
 
 def predict(
     study: StudyLike, overrides: Overrides = None, *, out: Folder = None
 ) -> PredictionResults:
     """Find the rest points of the learners' limiting ODE, and say which can be learnt."""
-    study = load_study(study, overrides)
-    return _carry_out(PredictionResults, study, out, lambda it: _predictor(study, it).datasets())
+    predictor = predictor_of(load_study(study, overrides))
+    return _carry_out(PredictionResults, predictor, out, predictor.datasets)
 
 
 def simulate(
@@ -49,9 +61,69 @@ def simulate(
     device: str = "cpu",
 ) -> SimulationResults:
     """Play many seeded runs. The numbers do not depend on `workers`."""
-    study = load_study(study, overrides)
-    simulator = Simulator(study, workers, device)
-    return _carry_out(SimulationResults, study, out, simulator.datasets)
+    predictor = predictor_of(load_study(study, overrides))
+    simulator = Simulator(predictor.study, workers, device)
+    return _carry_out(
+        SimulationResults, predictor, out, lambda: simulator.datasets(predictor.appraiser)
+    )
+
+
+def trace(study: StudyLike, overrides: Overrides = None, *, out: Folder = None) -> TraceResults:
+    """Follow the rest points and their stability over the parameter of the study's `[trace]`."""
+    predictor = predictor_of(load_study(study, overrides))
+    tracer = None if predictor.system.why_none() else Tracer(predictor.study)
+
+    def compute() -> Datasets:
+        return predictor.datasets(brief=True) | (tracer.datasets() if tracer else {})
+
+    return _carry_out(TraceResults, predictor, out, compute)
+
+
+def basins(
+    study: StudyLike,
+    overrides: Overrides = None,
+    *,
+    starts: int = 10_000,
+    out: Folder = None,
+    workers: int | None = None,
+) -> PredictionResults:
+    """Predict, and find the share of uniformly drawn policies that flows to each attractor."""
+    predictor = predictor_of(load_study(study, overrides))
+    check_workers(workers)
+    check_basins(predictor, starts)
+
+    def compute() -> Datasets:
+        return predictor.datasets() | describe_basins(predictor, starts, workers)
+
+    return _carry_out(PredictionResults, predictor, out, compute)
+
+
+def sensitivities(
+    study: StudyLike, overrides: Overrides = None, *, out: Folder = None
+) -> PredictionResults:
+    """Predict, and rank the settings by how fast they move each rest point's stability."""
+    predictor = predictor_of(load_study(study, overrides))
+    return _carry_out(
+        PredictionResults,
+        predictor,
+        out,
+        lambda: predictor.datasets() | describe_sensitivities(predictor),
+    )
+
+
+def remedies(
+    study: StudyLike, overrides: Overrides = None, *, out: Folder = None, workers: int | None = None
+) -> PredictionResults:
+    """Predict, and compare the variants of the market and the learners in `[remedies]`."""
+    predictor = predictor_of(load_study(study, overrides))
+    check_workers(workers)
+    table = RemedyTable(predictor.study)
+    return _carry_out(
+        PredictionResults,
+        predictor,
+        out,
+        lambda: predictor.datasets(brief=True) | table.datasets(workers),
+    )
 
 
 def run(
@@ -62,16 +134,23 @@ def run(
     workers: int | None = None,
     device: str = "cpu",
 ) -> RunResults:
-    """Predict, simulate, and match the runs to the rest points."""
+    """Predict, simulate and match the two; then trace and compare remedies, if the study asks."""
     study = load_study(study, overrides)
-    simulator = Simulator(study, workers, device)
+    predictor, simulator = predictor_of(study), Simulator(study, workers, device)
+    tracer = Tracer(study) if study.trace and not predictor.system.why_none() else None
+    along = tracer.simulators(workers, device) if tracer else {}
+    table = RemedyTable(study) if study.remedies else None
 
-    def compute(appraiser: Appraiser[Any]) -> dict[str, xr.Dataset]:
-        predictor = _predictor(study, appraiser)
-        datasets = predictor.datasets() | simulator.datasets(appraiser)
-        return datasets | predictor.match(datasets["runs"])
+    def compute() -> Datasets:
+        datasets = predictor.datasets() | simulator.datasets(predictor.appraiser)
+        datasets |= predictor.match(datasets["runs"])
+        if has_rival_attractors(predictor):
+            datasets |= describe_basins(predictor, _RUN_STARTS, workers)
+        if tracer:
+            datasets |= describe_sensitivities(predictor) | tracer.datasets() | tracer.runs(along)
+        return datasets | (table.datasets(workers) if table else {})
 
-    return _carry_out(RunResults, study, out, compute)
+    return _carry_out(RunResults, predictor, out, compute)
 
 
 def evaluate(game: Game, policy: ArrayLike, points: int = 201) -> xr.Dataset:
@@ -102,25 +181,13 @@ def evaluate(game: Game, policy: ArrayLike, points: int = 201) -> xr.Dataset:
     )
 
 
-def _predictor(study: Study, appraiser: Any) -> ContinuousPredictor | FinitePredictor:
-    kind = FinitePredictor if isinstance(appraiser, FiniteAppraiser) else ContinuousPredictor
-    return kind(appraiser, cast(list[Any], study.seats), study)
-
-
 def _carry_out(
-    kind: type[R],
-    study: Study,
-    out: Folder,
-    compute: Callable[[Appraiser[Any]], dict[str, xr.Dataset]],
+    kind: type[R], predictor: AnyPredictor, out: Folder, compute: Callable[[], Datasets]
 ) -> R:
-    resolved = study.model_dump_json()
+    resolved = predictor.study.model_dump_json()
     if out is not None:
         storage.claim(Path(out), resolved)
-    model = study.game.model
-    appraiser = (
-        FiniteAppraiser(model) if isinstance(model, FiniteModel) else ContinuousAppraiser(model)
-    )
-    results = kind(storage.stamp(compute(appraiser) | appraiser.market(), resolved))
+    results = kind(storage.stamp(compute() | predictor.appraiser.market(), resolved))
     if out is not None:
         results.save(out)
     return results

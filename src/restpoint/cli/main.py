@@ -30,6 +30,8 @@ Changes = Annotated[
 Out = Annotated[Path | None, typer.Option(metavar="DIR", help="Save results and the report here.")]
 Workers = Annotated[int | None, typer.Option(help="Threads to play on. Default: one per core.")]
 Device = Annotated[str, typer.Option(help="Where to play. This version has only cpu.")]
+UnusedWorkers = Annotated[int | None, typer.Option(hidden=True)]  # every verb takes both options
+UnusedDevice = Annotated[str, typer.Option(hidden=True)]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object instead of tables.")]
 
 
@@ -42,7 +44,7 @@ def run(
     device: Device = "cpu",
     as_json: Json = False,
 ) -> None:
-    """Predict, simulate, match the two, and write the report (under restpoint-results)."""
+    """Predict, simulate, match the two, trace, and write the report (under restpoint-results)."""
     loaded = restpoint.load_study(study, _overrides(changes))
     # Each variant of a study gets its own folder, so that no run overwrites another.
     variant = hashlib.sha256(loaded.model_dump_json().encode()).hexdigest()[:8]
@@ -55,8 +57,8 @@ def predict(
     study: StudyName,
     changes: Changes = None,
     out: Out = None,
-    workers: Annotated[int | None, typer.Option(hidden=True)] = None,
-    device: Annotated[str, typer.Option(hidden=True)] = "cpu",
+    workers: UnusedWorkers = None,
+    device: UnusedDevice = "cpu",
     as_json: Json = False,
 ) -> None:
     """Find the rest points of the learners' limiting ODE, and say which can be learnt."""
@@ -77,6 +79,60 @@ def simulate(
         study, _overrides(changes), out=out, workers=workers, device=device
     )
     _show(results, out, as_json)
+
+
+@app.command()
+def trace(
+    study: StudyName,
+    changes: Changes = None,
+    out: Out = None,
+    workers: UnusedWorkers = None,
+    device: UnusedDevice = "cpu",
+    as_json: Json = False,
+) -> None:
+    """Follow the rest points and their stability as a parameter moves."""
+    _show(restpoint.trace(study, _overrides(changes), out=out), out, as_json)
+
+
+@app.command()
+def basins(
+    study: StudyName,
+    changes: Changes = None,
+    starts: Annotated[int, typer.Option(help="Policies to follow.")] = 10_000,
+    out: Out = None,
+    workers: Workers = None,
+    device: UnusedDevice = "cpu",
+    as_json: Json = False,
+) -> None:
+    """Find the share of starting policies that flows to each attractor."""
+    results = restpoint.basins(study, _overrides(changes), starts=starts, out=out, workers=workers)
+    _show(results, out, as_json)
+
+
+@app.command()
+def sensitivities(
+    study: StudyName,
+    changes: Changes = None,
+    out: Out = None,
+    workers: UnusedWorkers = None,
+    device: UnusedDevice = "cpu",
+    as_json: Json = False,
+) -> None:
+    """Rank the settings by how fast they destabilise each rest point."""
+    _show(restpoint.sensitivities(study, _overrides(changes), out=out), out, as_json)
+
+
+@app.command()
+def remedies(
+    study: StudyName,
+    changes: Changes = None,
+    out: Out = None,
+    workers: Workers = None,
+    device: UnusedDevice = "cpu",
+    as_json: Json = False,
+) -> None:
+    """Compare one market under several monitoring rules and learners."""
+    _show(restpoint.remedies(study, _overrides(changes), out=out, workers=workers), out, as_json)
 
 
 @app.command()

@@ -15,7 +15,7 @@ import sys
 import tempfile
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor, wait
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 from types import CellType, CodeType, FunctionType, ModuleType
 from typing import Any
@@ -72,8 +72,13 @@ def _build(name: str, source: str, steps: Mapping[str, Step], arguments: tuple[A
 
 def compile_for_each(step: Step, records: np.ndarray[Any, Any]) -> Step:
     """A kernel that applies `step` to every record of a one-dimensional array like `records`."""
+    return _for_each(step, records.dtype)
+
+
+@lru_cache(maxsize=256)
+def _for_each(step: Step, record: np.dtype[Any]) -> Step:
     source = "def kernel(records):\n    for k in range(len(records)):\n        step(records[k])\n"
-    return compile_kernel(source, {"step": step}, records)
+    return compile_kernel(source, {"step": step}, np.zeros(1, record))
 
 
 def inline(step: Step) -> Step:

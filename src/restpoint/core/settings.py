@@ -5,12 +5,23 @@ from contextlib import contextmanager
 from typing import Annotated, Any, TypeVar
 
 import numpy as np
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Discriminator, Tag, ValidationError
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Discriminator,
+    Field,
+    Tag,
+    ValidationError,
+)
 from pydantic_core import ErrorDetails
 
 from restpoint.core.errors import InputError, suggest
 
 T = TypeVar("T")
+
+# Saved results name their study by all its settings. One marked so is left out while it is None.
+IF_GIVEN = Field(exclude_if=lambda value: value is None)
 
 
 class Settings(BaseModel):

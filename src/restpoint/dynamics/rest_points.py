@@ -12,7 +12,7 @@ from restpoint.dynamics.field import Field, Restricted, distance
 from restpoint.dynamics.newton import find_roots
 from restpoint.dynamics.search import Search, find_rest_points
 from restpoint.dynamics.sets import RestSet, joined
-from restpoint.dynamics.stability import Spectrum, Stability, Timescales, classify
+from restpoint.dynamics.stability import Reading, Stability, Timescales, linearisations
 
 F = TypeVar("F", bound=Field)
 
@@ -32,13 +32,20 @@ class RestPoints(Generic[F]):
         """[rest point, coordinate]; a continuum is shown by a central member."""
         return np.reshape([found.point for found in self.sets], (-1, len(self.field.lower)))
 
+    def jacobian(self, position: int) -> Array | Stability:
+        """Of the ODE, before the timescales' weights; or why there is none."""
+        return linearisations(self.field, self.sets[position].point[None])[0]
+
     @cached_property
-    def verdicts(self) -> list[tuple[Stability, Spectrum | None]]:
-        return [classify(self.field, found, self.timescales) for found in self.sets]
+    def verdicts(self) -> list[Reading]:
+        return [
+            Reading.of(self.jacobian(k), self.timescales, rest.is_continuum)
+            for k, rest in enumerate(self.sets)
+        ]
 
     @property
     def stability(self) -> list[Stability]:
-        return [stability for stability, _ in self.verdicts]
+        return [it.stability for it in self.verdicts]
 
     def nearest(self, points: Array) -> tuple[Indexes, Array]:
         """For each point, the position of the nearest set and the nearest member of it."""

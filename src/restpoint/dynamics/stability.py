@@ -1,7 +1,10 @@
 """The stability of a rest point (Possnig, Definition 5), on one timescale or several."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import StrEnum
+from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,7 +12,6 @@ from numpy.typing import NDArray
 from restpoint.core.arrays import Array, Indexes
 from restpoint.dynamics.field import Field, confine, width
 from restpoint.dynamics.newton import difference_jacobian
-from restpoint.dynamics.sets import RestSet
 
 Spectrum = NDArray[np.complex128]
 
@@ -38,36 +40,46 @@ class Timescales:
         return cls(np.zeros(size, dtype=np.intp), np.ones(size))
 
 
-def classify(
-    field: Field, rest: RestSet, timescales: Timescales
-) -> tuple[Stability, Spectrum | None]:
-    """The verdict, and the eigenvalues behind it with the largest real part first."""
-    jacobian = _jacobian(field, rest.point)
-    if isinstance(jacobian, Stability):
-        return jacobian, None
-    return judge(spectrum(jacobian, timescales)[0], rest)
+class Reading(NamedTuple):
+    """The verdict on a rest point.
+
+    The slowest ODE decides it. But if some faster level is not attracted to the point, no slower
+    ODE passes through it, and that level decides.
+    """
+
+    stability: Stability
+    by_level: list[Spectrum]  # fastest first, and the largest real part first; may be empty
+    eigenvalues: Spectrum  # of the level that decides
+    level: int
+
+    @classmethod
+    def of(
+        cls, jacobian: Array | Stability, timescales: Timescales, is_continuum: bool = False
+    ) -> "Reading":
+        if isinstance(jacobian, Stability):
+            return cls(jacobian, [], np.empty(0, complex), 0)
+        by_level, levels = zip(*_spectra(jacobian, timescales), strict=True)
+        k = next((k for k, it in enumerate(by_level) if it[0].real >= -zero(it)), -1)
+        if (leading := by_level[k][0].real) > zero(by_level[k]):
+            stability = Stability.UNSTABLE
+        elif leading < -zero(by_level[k]) and not is_continuum:
+            stability = Stability.STABLE
+        else:
+            stability = Stability.NON_HYPERBOLIC
+        return cls(stability, [*by_level], by_level[k], levels[k])
+
+    @property
+    def leading(self) -> complex:
+        return self.eigenvalues[0] if self.by_level else complex(np.nan, np.nan)
 
 
-def judge(eigenvalues: Spectrum, rest: RestSet) -> tuple[Stability, Spectrum]:
-    zero = _zero(eigenvalues)
-    if eigenvalues[0].real > zero:
-        return Stability.UNSTABLE, eigenvalues
-    if eigenvalues[0].real < -zero and not rest.is_continuum:
-        return Stability.STABLE, eigenvalues
-    return Stability.NON_HYPERBOLIC, eigenvalues
-
-
-def _zero(eigenvalues: Spectrum) -> float:
+def zero(eigenvalues: Spectrum) -> float:
     """Beside very large eigenvalues, rounding hides more than usual."""
     return max(_ZERO, 1e-13 * float(np.abs(eigenvalues).max()))
 
 
-def spectrum(jacobian: Array, timescales: Timescales) -> tuple[Spectrum, int]:
-    """The eigenvalues of the slowest ODE, in which faster coordinates sit at their rest point.
-
-    If some faster level is not attracted to this point, no slower ODE passes through it, and
-    the eigenvalues are that level's. The level is returned with them.
-    """
+def _spectra(jacobian: Array, timescales: Timescales) -> Iterator[tuple[Spectrum, int]]:
+    """Each level's eigenvalues, fastest first, with faster coordinates at their rest point."""
     levels = timescales.levels
     jacobian = timescales.weights[:, None] * jacobian
     while True:
@@ -75,32 +87,43 @@ def spectrum(jacobian: Array, timescales: Timescales) -> tuple[Spectrum, int]:
         slow = ~fast
         block = jacobian[fast][:, fast]
         eigenvalues = np.sort_complex(np.linalg.eigvals(block))[::-1]
-        if fast.all() or eigenvalues[0].real >= -_zero(eigenvalues):
-            return eigenvalues, int(levels.max())
+        yield eigenvalues, int(levels.max())
+        if fast.all() or np.abs(eigenvalues).min() < 1e-13:
+            return
         settling = np.linalg.solve(block, jacobian[fast][:, slow])
         jacobian = jacobian[slow][:, slow] - jacobian[slow][:, fast] @ settling
         levels = levels[slow]
 
 
-def _jacobian(field: Field, point: Array) -> Array | Stability:
-    """A Jacobian that the field is seen to follow around `point`, or why there is none."""
-    equations = field.equations(point[None])
-    if equations.set_valued[0]:
-        return Stability.SET_VALUED
+def linearisations(field: Field, points: Array) -> list[Array | Stability]:
+    """For each rest point, a Jacobian that the field is seen to follow, or why there is none."""
+    if not len(points):
+        return []
+    residuals, jacobians, set_valued = field.equations(points)
     scale = width(field)
-    directions = np.random.default_rng(0).uniform(-1, 1, (4, len(point)))
-    directions = np.concatenate([directions, -directions]) * scale
-    moves = np.array([confine(field, point + radius * directions) - point for radius in _RADII])
-    nearby = field.drift(point + moves.reshape(-1, len(point))).reshape(moves.shape)
-    changes = nearby - equations.residual
+    # Both are [point, radius, direction, coordinate].
+    moves = (
+        confine(field, points[:, None, None] + _probes(len(scale)) * scale) - points[:, None, None]
+    )
+    nearby = field.drift((points[:, None, None] + moves).reshape(-1, len(scale)))
+    changes = (nearby.reshape(moves.shape) - residuals[:, None, None]) / scale
 
-    def fits(jacobian: Array) -> bool:
-        misfit = np.abs((changes - moves @ jacobian.T) / scale).max(axis=(1, 2))
-        return bool((misfit < 0.01 * (_RADII + np.abs(changes / scale).max(axis=(1, 2)))).any())
+    def fits(k: int, jacobian: Array) -> bool:
+        misfit = np.abs(changes[k] - moves[k] @ jacobian.T / scale).max(axis=(1, 2))
+        return bool((misfit < 0.01 * (_RADII + np.abs(changes[k]).max(axis=(1, 2)))).any())
 
-    if fits(equations.jacobian[0]):
-        return equations.jacobian[0]
-    if np.abs(changes[-1] / scale).max() > _JUMP:
-        return Stability.SET_VALUED
-    differenced = difference_jacobian(field, point[None])[0]
-    return differenced if fits(differenced) else Stability.NOT_APPLICABLE
+    def linearisation(k: int) -> Array | Stability:
+        if not set_valued[k] and fits(k, jacobians[k]):
+            return jacobians[k]
+        if set_valued[k] or np.abs(changes[k, -1]).max() > _JUMP:
+            return Stability.SET_VALUED
+        differenced = difference_jacobian(field, points[k : k + 1])[0]
+        return differenced if fits(k, differenced) else Stability.NOT_APPLICABLE
+
+    return [linearisation(k) for k in range(len(points))]
+
+
+@cache
+def _probes(size: int) -> Array:
+    directions = np.random.default_rng(0).uniform(-1, 1, (4, size))
+    return np.multiply.outer(_RADII, np.concatenate([directions, -directions]))

@@ -3,7 +3,8 @@
 Both are found state by state, within the action bounds, by players who ignore the future.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from functools import cached_property, lru_cache
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from restpoint.dynamics.field import Restricted
 from restpoint.dynamics.search import find_rest_points
 from restpoint.equilibrium.field import ResponseField, best_response_field
 from restpoint.equilibrium.values import mean_payoffs
-from restpoint.games.codegen import Expressions
+from restpoint.games.codegen import Expressions, entry
 from restpoint.games.finite.model import FiniteModel
 from restpoint.games.game import Model
 from restpoint.games.model import ContinuousModel
@@ -28,9 +29,14 @@ class Benchmarks:
 
     def profit_gain(self, policy: Array) -> Array:
         """The share of the way from Nash to joint optimum that long-run total payoff has gone."""
-        low, high = self.totals()
-        return (mean_payoffs(self.model, policy).sum(axis=-1) - low) / (high - low)
+        return self.gain_of(mean_payoffs(self.model, policy))
 
+    def gain_of(self, payoffs: Array) -> Array:
+        """The same, from long-run payoffs [..., player]."""
+        low, high = self.totals
+        return (payoffs.sum(axis=-1) - low) / (high - low)
+
+    @cached_property
     def totals(self) -> Array:
         return mean_payoffs(self.model, np.array([self.nash, self.joint])).sum(axis=-1)
 
@@ -40,7 +46,7 @@ def static_benchmarks(model: Model) -> Benchmarks | None:
     found = _on_grid(model) if isinstance(model, FiniteModel) else _on_intervals(model)
     if found is None:
         return None
-    low, high = found.totals()
+    low, high = found.totals
     return found if high - low > _TIE * model.stakes.sum() else None
 
 
@@ -56,6 +62,30 @@ def _on_grid(model: FiniteModel) -> Benchmarks | None:
 
 
 def _on_intervals(model: ContinuousModel) -> Benchmarks | None:
+    used = _parameters_in(model.payoffs, len(model.parameters))
+    numbers = np.concatenate([model.lower, model.upper, model.parameters[used]])
+    policies = _solve_stages(_Stages(model.payoffs, numbers.tobytes(), model))
+    return None if policies is None else Benchmarks(model, *policies)
+
+
+@dataclass(frozen=True)
+class _Stages:
+    """A model, known by all that its benchmarks depend on."""
+
+    payoffs: tuple[Expressions, ...]
+    numbers: bytes
+    model: ContinuousModel = field(compare=False)
+
+
+@lru_cache(maxsize=64)
+def _parameters_in(payoffs: tuple[Expressions, ...], count: int) -> list[int]:
+    symbols = {symbol for row in payoffs for payoff in row for symbol in payoff.free_symbols}
+    return [k for k in range(count) if entry("p", k) in symbols]
+
+
+@lru_cache(maxsize=256)
+def _solve_stages(stages: _Stages) -> Array | None:
+    model = stages.model
     myopic = best_response_field(replace(model, discount=np.zeros_like(model.discount)))
     solved: dict[Expressions, tuple[Array, Array]] = {}
     for state, payoffs in enumerate(model.payoffs):
@@ -64,15 +94,13 @@ def _on_intervals(model: ContinuousModel) -> Benchmarks | None:
             if nash is None:
                 return None
             solved[payoffs] = nash, _stage_optimum(model, payoffs, nash)
-    return Benchmarks(model, *np.stack([solved[row] for row in model.payoffs], axis=-1))
+    return np.stack([solved[row] for row in model.payoffs], axis=-1)
 
 
 def _stage_nash(myopic: ResponseField, state: int) -> Array | None:
     model = myopic.model
     free = np.tile(np.arange(len(model.states)) == state, len(model.players))
-    search = find_rest_points(
-        [Restricted(field, myopic.lower, free) for field in myopic.versions()]
-    )
+    search = find_rest_points([Restricted(it, myopic.lower, free) for it in myopic.versions()])
     if not search.sets:
         return None
     profiles = np.concatenate([found.members for found in search.sets])

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property, lru_cache, partial
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,6 @@ import sympy
 from restpoint.core.arrays import Array, Layout, Record
 from restpoint.core.compiler import Step, compile_for_each
 from restpoint.core.records import new_records
-from restpoint.equilibrium.gradient import plain_outcomes
 from restpoint.equilibrium.planner import planner, planner_layout
 from restpoint.equilibrium.response import Local, Response
 from restpoint.games.codegen import Expressions, differentiate, entry, on_scalars
@@ -27,6 +27,10 @@ class TrueModel:
 
     model: ContinuousModel
     player: int
+
+    @cached_property
+    def blank(self) -> Record:
+        return new_records(1, self.layout, self.values)
 
     @property
     def layout(self) -> Layout:
@@ -54,15 +58,16 @@ class TrueModel:
     def grid(self) -> int:
         """The fewest cells on which straight lines follow every payoff and transition closely."""
         lines = self.model.own_action_lines(self.player, 6, FINEST_GRID // 2 + 1)
-        formulas = {row[self.player] for row in self.model.payoffs}.union(*self.model.transitions)
-        values = self.model.evaluate(tuple(sorted(formulas, key=str)), lines)
-        allowed = _INTERPOLATION_ERROR * np.ptp(values, axis=(0, 1)) + 1e-12 * np.abs(values).max()
+        formulas = chain((row[self.player] for row in self.model.payoffs), *self.model.transitions)
+        values = np.moveaxis(self.model.evaluate(tuple(dict.fromkeys(formulas)), lines), -1, 0)
+        low, high = (end(values, axis=(1, 2), keepdims=True) for end in (np.min, np.max))
+        allowed = _INTERPOLATION_ERROR * (high - low) + 1e-12 * max(-low.min(), high.max())
         cells = FINEST_GRID // 2
         while cells > _COARSEST_GRID:
-            halved = (values[:, :-2:2] + values[:, 2::2]) / 2
-            if (np.abs(halved - values[:, 1::2]) > allowed).any():
+            halved = (values[..., :-2:2] + values[..., 2::2]) / 2
+            if (np.abs(halved - values[..., 1::2]) > allowed).any():
                 break
-            cells, values = cells // 2, values[:, ::2]
+            cells, values = cells // 2, values[..., ::2]
         return cells
 
 
@@ -108,7 +113,7 @@ class BestResponder:
 
     def __init__(self, known: TrueModel, refinement: int) -> None:
         self._model, self._player = known.model, known.player
-        self._blank = new_records(1, known.layout, known.values)
+        self._blank = known.blank
         self._grids = sorted({known.grid, min(known.grid * refinement, FINEST_GRID)})
         self._kernel = compile_for_each(known.step, self._blank)
 
@@ -125,14 +130,28 @@ class BestResponder:
         profiles = policy.copy()
         profiles[:, me] = actions
 
-        def derivative(*by: int) -> Array:
-            return plain_outcomes(model, me)(profiles, by)
+        jets = _jets(model.payoffs, model.transitions, me)
+        found = np.stack(
+            [model.evaluate(it, profiles[..., s]) for s, it in enumerate(jets)], axis=1
+        )
+        found = found.reshape(*actions.shape, -1, 1 + len(jets))
+        by_policy, slope_by_policy = np.split(found[:, :, 3:], 2, axis=2)
+        return Local(found[:, :, 0], found[:, :, 1], found[:, :, 2], by_policy, slope_by_policy)
 
-        outcome = derivative()
 
-        def by_rivals(*by: int) -> Array:
-            players = range(len(model.players))
-            parts = [np.zeros_like(outcome) if j == me else derivative(j, *by) for j in players]
-            return np.stack(parts, axis=2)
-
-        return Local(outcome, derivative(me), derivative(me, me), by_rivals(), by_rivals(me))
+@lru_cache(maxsize=256)
+def _jets(
+    payoffs: tuple[Expressions, ...], transitions: tuple[Expressions, ...], me: int
+) -> list[Expressions]:
+    """For each state, the parts of `Local` in turn. A player's own policy moves none of them."""
+    players = range(len(payoffs[0]))
+    orders: list[tuple[int, ...] | None] = [(), (me,), (me, me)]
+    orders += [None if j == me else (j, *own) for own in ((), (me,)) for j in players]
+    jets = []
+    for stage, row in zip(payoffs, transitions, strict=True):
+        outcome, nothing = (stage[me], *row), (sympy.S.Zero,) * (1 + len(row))
+        parts = (
+            nothing if by is None else differentiate(outcome, tuple(sorted(by))) for by in orders
+        )
+        jets.append(tuple(chain(*parts)))
+    return jets

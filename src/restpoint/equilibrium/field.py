@@ -16,13 +16,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from restpoint.core.arrays import Array, Mask
+from restpoint.core.arrays import Array, Indexes, Mask
 from restpoint.dynamics.field import Equations
 from restpoint.dynamics.newton import ROOT
 from restpoint.dynamics.rest_points import RestPoints
 from restpoint.dynamics.search import find_rest_points
 from restpoint.dynamics.stability import Timescales
 from restpoint.dynamics.starts import Starts
+from restpoint.dynamics.system import Piece
 from restpoint.equilibrium.best_response import FINEST_GRID, BestResponder, TrueModel
 from restpoint.equilibrium.gradient import Drift
 from restpoint.equilibrium.response import Reply, Responder
@@ -30,6 +31,7 @@ from restpoint.games.codegen import Expressions
 from restpoint.games.model import ContinuousModel
 
 _GAP_WEIGHT = 8.0  # a gap of an eighth of the stakes weighs as much as the whole interval
+_JUMP = 0.02  # beside a rest point, a response this far off is on another peak
 _BATCH_POINTS = 256  # few enough that Ctrl-C is soon answered
 _BATCH_ENTRIES = 500_000  # of Jacobians, in one batch
 
@@ -121,13 +123,32 @@ class ResponseField:
         jacobian[target != aim] = 0.0
         jacobian[:, :, player] -= np.eye(len(model.states))
 
-        weight = _GAP_WEIGHT * model.width[player] / model.stakes[player]
+        weight = self._gap_weight(player)
         near_tie = weight * response.gap < np.abs(residual)
         if near_tie.any():
             signed = weight * np.sign(residual[near_tie])
             jacobian[near_tie] = signed[:, None, None] * response.gap_derivative()[near_tie]
             residual[near_tie] = signed * response.gap[near_tie]
         return residual, jacobian, weight * response.gap < ROOT * model.width[player]
+
+    def _gap_weight(self, player: int) -> float:
+        return _GAP_WEIGHT * self.model.width[player] / self.model.stakes[player]
+
+    def pieces(self, point: Array) -> Indexes:
+        """[coordinate]: which formula the field follows at a point that is at rest, or nearly."""
+        model, policy, pieces = self.model, point.reshape(1, *self.model.shape), []
+        for player, (lower, upper) in enumerate(zip(model.lower, model.upper, strict=True)):
+            response, aim = self.respond(player, policy)
+            margin = ROOT * (upper - lower)
+            miss = np.abs(np.clip(aim, lower, upper) - policy[:, player])
+            tied = self._gap_weight(player) * response.gap < np.maximum(miss, margin)
+            cases = [
+                tied | (miss > _JUMP * (upper - lower)),
+                aim < lower + margin,
+                aim > upper - margin,
+            ]
+            pieces.append(np.select(cases, [Piece.TIED, Piece.LOWER, Piece.UPPER], Piece.FREE))
+        return np.hstack(pieces)[0]
 
     def _bias(self, player: int, policy: Array, *by: int) -> Array:
         formulas = self.aims[player].bias

@@ -6,6 +6,8 @@ a status.
 """
 
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 
 import numpy as np
 import sympy
@@ -18,6 +20,18 @@ from restpoint.games.model import ContinuousModel
 _PROBES = 1024
 _LARGEST = 1e100  # squares and long sums of such numbers are still finite
 _ROUNDING = 1e-9
+
+WANTED = ContextVar("checks", default=True)
+
+
+@contextmanager
+def skipped() -> Iterator[None]:
+    """For games built by the thousand, between others that were checked."""
+    token = WANTED.set(False)
+    try:
+        yield
+    finally:
+        WANTED.reset(token)
 
 
 def check_finite(model: ContinuousModel, field: str, text: object, expression: Expression) -> None:

@@ -73,10 +73,10 @@ def evaluate(expressions: Expressions, points: Array, parameters: Array) -> Arra
     values = np.empty((len(expressions), *points.shape[:-1]))
     with np.errstate(all="ignore"):
         for index, value in enumerate(
-            on_arrays(expressions)(np.moveaxis(points, -1, 0), parameters)
+            on_arrays(expressions)(points.transpose(-1, *range(points.ndim - 1)), parameters)
         ):
             values[index] = value
-    return np.moveaxis(values, 0, -1)
+    return values.transpose(*range(1, values.ndim), 0)
 
 
 @lru_cache(maxsize=256)

@@ -1,5 +1,6 @@
 """Continuous games written as formulas (Possnig, Definition 6)."""
 
+from functools import lru_cache
 from typing import Annotated, Literal
 
 import numpy as np
@@ -13,11 +14,13 @@ from restpoint.games.codegen import Expressions, entry
 from restpoint.games.formulas import Formula, Scope, check_name
 from restpoint.games.functions import Expression
 from restpoint.games.game import DISCOUNT_HELP, Discount, Game
-from restpoint.games.model import ContinuousModel
+from restpoint.games.model import MEASURES, ContinuousModel
 from restpoint.games.monitoring import Monitoring, automaton
 
 MAX_PLAYERS = 20
 MAX_STATES = 64
+
+Names = tuple[str, ...]
 
 
 def _interval(bounds: list[float]) -> list[float]:
@@ -62,7 +65,7 @@ class ContinuousGame(Game):
         if self.punishment != 1 and self.monitoring != "trigger":
             problem = 'applies only with monitoring = "trigger". Remove it, or set it to 1.'
             raise InputError("punishment", problem, self.punishment)
-        reader = _Reader(self._scope())
+        reader = _Reader(_scope((*self.actions,), (*self.parameters,), (*self.define.items(),)))
         states, transitions = self._moves(reader)
         players = len(self.actions)
         if self.discount is None and len(states) > 1:
@@ -87,17 +90,11 @@ class ContinuousGame(Game):
             payoff_noise=tuple(noise),
             transitions=tuple(transitions),
             scope=reader.scope,
+            measures={it: reader.scope.parse(it, it) for it in MEASURES if it in self.define},
         )
-        reader.check(model)
+        if checks.WANTED.get():
+            reader.check(model)
         return model
-
-    def _scope(self) -> Scope:
-        symbols: dict[str, Expression] = {}
-        for field, sequence in (("actions", "a"), ("parameters", "p")):
-            for index, name in enumerate(getattr(self, field)):
-                check_name(field, name, symbols)
-                symbols[name] = entry(sequence, index)
-        return Scope(symbols, self.define)
 
     def _moves(self, reader: "_Reader") -> tuple[list[str], list[Expressions]]:
         """The states, and the row of transition probabilities from each."""
@@ -133,6 +130,17 @@ class ContinuousGame(Game):
             return sympy.S.One if len(ways) == len(chances) else sympy.Add(*ways)
 
         return list(moves), [tuple(chance(row, to) for to in moves) for row in moves.values()]
+
+
+@lru_cache(maxsize=16)
+def _scope(actions: Names, parameters: Names, define: tuple[tuple[str, str], ...]) -> Scope:
+    """Shared by games that differ only in their numbers, which then parse nothing again."""
+    symbols: dict[str, Expression] = {}
+    for field, sequence, names in (("actions", "a", actions), ("parameters", "p", parameters)):
+        for index, name in enumerate(names):
+            check_name(field, name, symbols)
+            symbols[name] = entry(sequence, index)
+    return Scope(symbols, dict(define))
 
 
 def _check_states(field: str, states: list[str]) -> None:

@@ -74,13 +74,16 @@ class Scope:
         self.definitions = dict(definitions)
         self._terms = {name: _Term(symbol) for name, symbol in symbols.items()}
         self._open: list[str] = []
+        self._parsed: dict[str, Expression] = {}
         for name in definitions:
             check_name("define", name, symbols)
         for name in definitions:
             self._look_up(name)
 
     def parse(self, field: str, text: str) -> Expression:
-        return self._parse(field, text).expression
+        if text not in self._parsed:
+            self._parsed[text] = self._parse(field, text).expression
+        return self._parsed[text]
 
     def _parse(self, field: str, text: str) -> _Term:
         try:

@@ -55,7 +55,7 @@ class Market(Game):
 
     @abstractmethod
     def formulas(self, actions: list[str]) -> dict[str, Any]:
-        """`payoffs`, `payoff_noise`, their `parameters`, and a definition of the public `price`."""
+        """`payoffs`, `payoff_noise`, their `parameters`, and definitions, `price` among them."""
 
     @property
     def unit_costs(self) -> Array:
@@ -135,7 +135,11 @@ class Cournot(Market):
         spread = "pi / sqrt(3) * noise" if self.shock == "logistic" else "noise"
         return {
             "parameters": {"intercept": self.intercept, "slope": self.slope},
-            "define": {"price": f"intercept - slope * ({' + '.join(actions)})"},
+            "define": {
+                "output": " + ".join(actions),
+                "price": "intercept - slope * output",
+                "consumer_surplus": "slope * output^2 / 2",
+            },
             "payoffs": [f"{q} * (price - cost_{q})" for q in actions],
             "payoff_noise": [f"{spread} * abs({q})" for q in actions],
         }
@@ -187,9 +191,23 @@ class DifferentiatedBertrand(Market):
             rivals = f"({' + '.join(p for p in actions if p != own)}) / {self.firms - 1}"
             return f"intercept_{own} - slope * ({own} - substitution * {rivals})"
 
+        # A firm sells its `base` plus what is `shared` by all. Surplus is that of the quadratic
+        # utility which gives this demand.
+        define = {
+            "price": f"({' + '.join(actions)}) / {self.firms}",
+            "diverted": f"substitution / {self.firms - 1}",
+            **{f"base_{p}": f"intercept_{p} - slope * (1 + diverted) * {p}" for p in actions},
+            "shared": f"slope * diverted * {self.firms} * price",
+            "output": f"{' + '.join(f'base_{p}' for p in actions)} + {self.firms} * shared",
+            "consumer_surplus": (
+                f"({' + '.join(f'base_{p}^2' for p in actions)} + 2 * shared * output"
+                f" - {self.firms} * shared^2 + diverted / (1 - substitution) * output^2)"
+                " / (2 * slope * (1 + diverted))"
+            ),
+        }
         return {
             "parameters": parameters,
-            "define": {"price": f"({' + '.join(actions)}) / {self.firms}"},
+            "define": define,
             "payoffs": [f"({p} - cost_{p}) * ({demand(p)})" for p in actions],
             "payoff_noise": [f"demand_noise * abs({p} - cost_{p})" for p in actions],
         }

@@ -3,15 +3,18 @@
 Axes: a `policy` is [..., player, state]; an action profile is [..., player].
 """
 
+from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
 
 from restpoint.core.arrays import Array
 from restpoint.games.codegen import Expressions, differentiate, evaluate
 from restpoint.games.formulas import Scope
-from restpoint.games.functions import larger
+from restpoint.games.functions import Expression, larger
+
+MEASURES = ("price", "output", "consumer_surplus")  # definitions that results report
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,6 +29,7 @@ class ContinuousModel:
     payoff_noise: tuple[Expressions, ...]  # [state][player], standard deviations
     transitions: tuple[Expressions, ...]  # [state][next state]
     scope: Scope
+    measures: Mapping[str, Expression]  # those of `MEASURES` that the game defines
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -70,10 +74,9 @@ class ContinuousModel:
 
     def probes(self, count: int) -> Array:
         """[count, player]: the same scattered profiles at every call, many on a face or corner."""
-        unit = np.random.default_rng(0).random((count, len(self.players)))
-        unit[1::2] = np.clip(3 * unit[1::2] - 1, 0, 1)
-        unit[:3] = [[0.0], [1.0], [0.5]]
-        return np.minimum(self.lower + unit * self.width, self.upper)
+        return np.minimum(
+            self.lower + _scattered(count, len(self.players)) * self.width, self.upper
+        )
 
     def own_action_lines(self, player: int, lines: int, points: int) -> Array:
         """[line, point, player]: profiles in which only this player's action varies, evenly."""
@@ -93,3 +96,11 @@ class ContinuousModel:
             payoffs = self.evaluate(tuple(row[player] for row in self.payoffs), lines)
             stakes[player] = np.median(np.ptp(payoffs, axis=(1, 2))) or np.ptp(payoffs) or 1.0
         return stakes
+
+
+@cache
+def _scattered(count: int, players: int) -> Array:
+    unit = np.random.default_rng(0).random((count, players))
+    unit[1::2] = np.clip(3 * unit[1::2] - 1, 0, 1)
+    unit[:3] = [[0.0], [1.0], [0.5]]
+    return unit

@@ -20,7 +20,7 @@ from restpoint.core.settings import OneOrByName, by_name
 from restpoint.engine.parts import Program
 from restpoint.equilibrium.best_response import TrueModel
 from restpoint.equilibrium.field import Aim, true_aim
-from restpoint.games.checks import check_finite
+from restpoint.games.checks import WANTED, check_finite
 from restpoint.games.codegen import Expressions, entry, on_scalars
 from restpoint.games.formulas import Formula, Scope
 from restpoint.games.model import ContinuousModel
@@ -52,7 +52,7 @@ class BestResponse(Actor):
 
     def check(self, model: ContinuousModel, player: int) -> None:
         super().check(model, player)
-        if self.bias is not None:
+        if self.bias is not None and WANTED.get():
             formulas = by_name("bias", self.bias, model.states, "state")
             for (field, text), bias in zip(formulas, self._bias(model, player), strict=True):
                 check_finite(model, field, text, bias)

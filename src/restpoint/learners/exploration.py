@@ -6,7 +6,7 @@ many nodes, the largest sets, which are the rarest, share a Sobol sample instead
 """
 
 import math
-from functools import cache
+from functools import cache, lru_cache
 from itertools import combinations
 from typing import NamedTuple
 
@@ -37,6 +37,7 @@ def product_size(chances: tuple[float, ...], side: int, fewest: int) -> list[int
     return [math.comb(able, k) * _side(side, k, fewest) ** k for k in range(able + 1)]
 
 
+@lru_cache(maxsize=32)
 def exploration_rule(chances: tuple[float, ...], side: int, fewest: int, budget: int) -> Rule:
     """`side` nodes for a lone explorer, never under `fewest` a side, and about `budget` in all."""
     epsilon, able = np.array(chances), np.flatnonzero(chances).tolist()

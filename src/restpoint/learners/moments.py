@@ -7,7 +7,7 @@ Axes: b batch, s state, i the critic's player, j any player, k power of z, and o
 payoff of i, then each next state.
 """
 
-from functools import cached_property, lru_cache
+from functools import cache, cached_property, lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,14 +18,20 @@ from restpoint.learners.exploration import Rule, exploration_rule, product_size
 
 _SIDES = (8, 12, 18, 27, 40, 60, 90, 135, 200, 300, 450)
 _ACCURACIES = ((1e-5, 2000), (1e-7, 15_000), (1e-10, 150_000))  # (error, most nodes) by version
+_UNLIMITED = 10**9  # a budget for rules that are known to fit
 _BATCH_VALUES = 30_000  # in each array, so that they stay in the processor's cache
 
 
 def powers(z: Array, count: int, derivative: int = 0) -> Array:
     """[..., k]: z^k for k below `count`, or a derivative of that."""
-    k = np.arange(count)
-    falling = np.prod([k - step for step in range(derivative)], axis=0)
-    return falling * z[..., None] ** np.maximum(k - derivative, 0)
+    falling, exponents = _power_rule(count, derivative)
+    return falling * z[..., None] ** exponents
+
+
+@cache
+def _power_rule(count: int, derivative: int) -> tuple[Array, Array]:
+    k = np.arange(count, dtype=float)
+    return np.prod([k - step for step in range(derivative)], axis=0), np.maximum(k - derivative, 0)
 
 
 class _Nodes(NamedTuple):
@@ -40,6 +46,7 @@ class Moments:
         self.stretch = 2 / model.width  # [i]: dz / d(action)
         # Payoffs are measured from here, so that adding a constant to them costs no digits.
         self._level = model.evaluate(model.payoffs[0], model.middle)
+        self._chosen: dict[tuple[int, ...], _Nodes] = {}
         # The players ask in turn about the same policies.
         self._recent = lru_cache(maxsize=1 + len(model.players))(self._from_bytes)
 
@@ -69,7 +76,7 @@ class Moments:
 
     def _from_bytes(self, policies: bytes, by: tuple[int, ...]) -> Array:
         policy = np.frombuffer(policies).reshape(-1, *self.model.shape)
-        nodes = self._varying[by]
+        nodes = self._varying(by)
         size = max(1, _BATCH_VALUES // max(1, len(nodes.weights)))
         parts = [
             self._integrate(nodes, policy[b : b + size], by) for b in range(0, len(policy), size)
@@ -82,14 +89,12 @@ class Moments:
         anywhere = np.zeros((1, *self.model.shape))
         return self._integrate(self._nodes(self.rule.explores.all(axis=1)), anywhere, ())
 
-    @cached_property
-    def _varying(self) -> dict[tuple[int, ...], _Nodes]:
-        """The nodes that depend on any policy, and those that depend on each player's."""
-        greedy = ~self.rule.explores
-        each: dict[tuple[int, ...], _Nodes] = {
-            (j,): self._nodes(column) for j, column in enumerate(greedy.T)
-        }
-        return {(): self._nodes(greedy.any(axis=1)), **each}
+    def _varying(self, by: tuple[int, ...]) -> _Nodes:
+        """The nodes that depend on any policy, or on that of the one player in `by`."""
+        if by not in self._chosen:
+            greedy = ~self.rule.explores
+            self._chosen[by] = self._nodes(greedy[:, by[0]] if by else greedy.any(axis=1))
+        return self._chosen[by]
 
     def _nodes(self, chosen: Any) -> _Nodes:
         positions, explores, weights = self.rule.select(chosen)
@@ -127,23 +132,26 @@ def converged_moments(
     probes = model.in_every_state(model.probes(6))
     fewest, terms = degree + 1, 2 * degree + 1
 
+    explorers = np.flatnonzero(exploration).tolist()
+
+    @cache
     def on(side: int, budget: int) -> Moments:
         return Moments(model, exploration_rule(exploration, side, fewest, budget), terms)
 
-    def error(moments: Moments, finer: Moments, player: int) -> float:
-        change = np.abs(finer.at(player, probes) - moments.at(player, probes))
-        change[:, :, 1] /= model.stakes[player]
-        return change.max() / exploration[player]
+    @cache
+    def probed(moments: Moments) -> Array:
+        """In units in which errors are compared."""
+        found = np.array([moments.at(i, probes) / exploration[i] for i in explorers])
+        found[:, :, :, 1] /= model.stakes[explorers, None, None, None]
+        return found
 
     versions, sides = [], list(_SIDES)
     for allowed, budget in _ACCURACIES:
-        moments = on(sides[0], budget)
+        fits = sum(product_size(exploration, sides[0], fewest)) <= budget
+        moments = on(sides[0], _UNLIMITED if fits else budget)
         while len(sides) > 1 and sum(product_size(exploration, sides[1], fewest)) <= budget:
-            finer = on(sides[1], budget)
-            if (
-                max(error(moments, finer, i) for i in np.flatnonzero(exploration).tolist())
-                < allowed
-            ):
+            finer = on(sides[1], _UNLIMITED)
+            if np.abs(probed(finer) - probed(moments)).max() < allowed:
                 break
             moments, sides = finer, sides[1:]
         versions.append(moments)

@@ -7,9 +7,10 @@ from itertools import chain
 import numpy as np
 import xarray as xr
 
-from restpoint.reporting import rates
-from restpoint.reporting.facts import Facts, count, figure, listing
+from restpoint.reporting import cycles, rates
+from restpoint.reporting.facts import HIGH_GAIN, Facts, count, figure, listing
 from restpoint.reporting.finite import answer as finite
+from restpoint.reporting.statics import basins, levers, mapping, remedies, trace_answer
 
 _MOST_DESCRIBED = 3
 _LONGEST_POLICY = 12  # actions
@@ -24,8 +25,14 @@ _VERDICTS = {
 
 
 def answer(facts: Facts) -> list[str]:
-    """Paragraphs: the prediction, what the runs did, and reasons for care."""
-    parts = [chain(_prediction(facts), finite.minimax(facts)), _runs(facts), _cautions(facts)]
+    """Paragraphs: the prediction, the runs, what would change them, and reasons for care."""
+    parts = [
+        chain(_prediction(facts), finite.minimax(facts)),
+        chain(_runs(facts), basins.sentences(facts)),
+        trace_answer.sentences(facts),
+        chain(*(it.sentences(facts) for it in (mapping, levers, remedies))),
+        chain(_cautions(facts), trace_answer.cautions(facts)),
+    ]
     return [text for part in parts if (text := " ".join(part))]
 
 
@@ -63,7 +70,11 @@ def _prediction(facts: Facts) -> Iterator[str]:
         alike = [point for point in points if point["stability"] == verdict]
         if alike and not unsmoothed:
             yield f"{_subject(alike)} {meaning}."
-    if moving := list(finite.orbits(facts)):
+    best = [point for point in points if point.get("best") and point["profit_gain"] > HIGH_GAIN]
+    if best and all(point["stability"] == "unstable" for point in best):
+        gain = best[0]["profit_gain"].item()
+        yield f"The most profitable rest point, with a profit gain of {gain:.0%}, cannot be learnt."
+    if moving := list(cycles.sentences(facts)):
         yield from moving
     elif points and all(point["stability"] == "unstable" for point in points):
         yield "Expect play to cycle or wander."
@@ -157,6 +168,9 @@ def _match(facts: Facts, length: str) -> Iterator[str]:
         yield f"The median run ended {figure(np.nanmedian(gaps), 2)} from its nearest rest point."
     if at["unstable"]:
         yield "A run can linger near an unstable point, but noise drives it away in the end."
+    if on_cycle := np.sum(match.get("on_cycle", 0)).item():
+        which = "The" if on_cycle == match.sizes["run"] else "Some"
+        yield f"{which} runs cycle: {on_cycle:,} ended on a closed orbit of the ODE."
     heading = match["heading"].values
     if "fate" in match:
         yield from finite.strays(facts)

@@ -12,8 +12,12 @@ import pandas as pd
 import xarray as xr
 
 from restpoint.core.arrays import Array, Mask
+from restpoint.games.model import MEASURES
 
-MATCHED = ("rest_point", "distance", "on_cycle", "estimate_error")
+MATCHED = ("rest_point", "distance", "on_cycle", "cycle", "estimate_error")
+OUTCOMES = ("mean_payoff", "profit_gain", "mean_action", *MEASURES)
+RANKS = ("best", "most_collusive", "best_learnable")
+HIGH_GAIN = 0.01  # a lower profit gain counts as none
 
 _MOST_FEATURED = 16
 
@@ -104,7 +108,9 @@ class Facts:
     def summary(self) -> pd.DataFrame:
         runs = self["runs"].drop_dims("period").isel(run=self.completed)
         columns = {
-            name: runs[name].values for name in ("profit_gain", "exploitability") if name in runs
+            name: runs[name].values
+            for name in ("profit_gain", "exploitability", *MEASURES)
+            if name in runs
         }
         columns |= {
             f"payoff_{name}": runs["mean_payoff"].sel(player=name).values for name in self.players
@@ -160,10 +166,10 @@ class Facts:
         return [("each player", lines[0][1])] if alike else lines
 
 
-def listing(words: Sequence[object]) -> str:
+def listing(words: Sequence[object], last: str = "and") -> str:
     """a, b and c"""
     texts = [str(word) for word in words]
-    return " and ".join(filter(None, [", ".join(texts[:-1]), *texts[-1:]]))
+    return f" {last} ".join(filter(None, [", ".join(texts[:-1]), *texts[-1:]]))
 
 
 def count(number: int, noun: str) -> str:

@@ -15,6 +15,8 @@ from restpoint.reporting.facts import Facts
 from restpoint.reporting.finite.facts import FiniteFacts
 from restpoint.reporting.finite.figures import finite_figures
 from restpoint.reporting.portrait import MOST_DOTS, portrait
+from restpoint.reporting.statics.diagram import diagram_figure
+from restpoint.reporting.statics.regions import region_figures
 from restpoint.reporting.style import FAINT, INK, Plan, first_of, new_figure
 
 _MOST_PATHS = 100
@@ -29,7 +31,7 @@ def available_figures(facts: Facts) -> dict[str, Plan]:
     if any(np.isfinite(point["eigenvalue_real"][0]) for point in facts.featured()):
         caption = "Eigenvalues of the ODE. A rest point is stable if all of them lie left of zero."
         plans["eigenvalues"] = Plan(partial(_eigenvalues, facts), caption)
-    return plans | convergence_figures(facts)
+    return plans | convergence_figures(facts) | diagram_figure(facts) | region_figures(facts)
 
 
 def _continuous_figures(facts: Facts) -> dict[str, Plan]:

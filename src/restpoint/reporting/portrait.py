@@ -10,7 +10,7 @@ from matplotlib.lines import Line2D
 
 from restpoint.core.arrays import Array
 from restpoint.reporting.facts import Facts
-from restpoint.reporting.style import FAINT, INK, marker, new_figure, run_colours, run_keys
+from restpoint.reporting.style import CYCLE, FAINT, INK, marker, new_figure, run_colours, run_keys
 
 MOST_DOTS = 2000
 
@@ -27,12 +27,19 @@ def portrait(facts: Facts, view: str) -> Figure:
     figure = new_figure(4.8, 5.0)
     axes = figure.subplots()
     draw_flow(axes, data["path"].values.swapaxes(0, 1), extent)
+    loops = facts["cycles"]["policy"].values if "cycles" in facts else ()
+    for loop in loops:
+        axes.plot(*loop[plane].T, color=CYCLE, lw=1.8, zorder=2)
     draw_outcomes(axes, facts, lambda policy: policy[plane], extent)
     xlim, ylim = (window + 0.03 * np.array([-extent, extent])).T
     xlabel, ylabel = map(facts.coordinate, players, states)
     axes.set(xlim=xlim, ylim=ylim, xlabel=xlabel, ylabel=ylabel)
     axes.locator_params(nbins=6)
-    figure.legend(handles=outcome_keys(facts), loc="outside lower center", ncols=3)
+    figure.legend(
+        handles=outcome_keys(facts) + [cycle_key()] * bool(len(loops)),
+        loc="outside lower center",
+        ncols=3,
+    )
     return figure
 
 
@@ -80,6 +87,10 @@ def outcome_keys(facts: Facts) -> list[Line2D]:
     kinds = dict.fromkeys(point["stability"].item() for point in facts.featured())
     keys = [Line2D([], [], label=_KEYS.get(kind, kind), **marker(kind)) for kind in kinds]
     return keys + run_keys(facts, marker="o", ms=4, ls="none")
+
+
+def cycle_key() -> Line2D:
+    return Line2D([], [], color=CYCLE, lw=1.8, label="cycle of the ODE")
 
 
 def draw_flow(axes: Axes, paths: Array, extent: Array) -> None:

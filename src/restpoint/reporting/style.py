@@ -1,7 +1,7 @@
 """How figures look. Colours are Okabe and Ito's, which colour-blind readers can tell apart."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
@@ -9,6 +9,7 @@ import matplotlib
 import numpy as np
 import xarray as xr
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter, NullLocator
@@ -131,3 +132,15 @@ def legend_above(axes: Axes, keys: list[Line2D], columns: int = 3) -> None:
         handlelength=1.4,
         columnspacing=1.2,
     )
+
+
+def parameter_axis(axis: Axis, label: str, ends: Any, about: Mapping[Any, Any]) -> None:
+    """`about` says whether it is `logarithmic`, and gives the study's `own_value` to mark."""
+    axes, name = axis.axes, "x" if axis is axis.axes.xaxis else "y"
+    if about["logarithmic"]:
+        axes.set(**{f"{name}scale": "log"})
+        axis.set_major_formatter(FuncFormatter(_power_of_ten))
+        axis.set_minor_locator(NullLocator())
+    axes.set(**{f"{name}label": label, f"{name}lim": tuple(ends)})
+    if np.isfinite(own := about["own_value"]):
+        (axes.axvline if name == "x" else axes.axhline)(own, color=FAINT, lw=0.8, zorder=1.5)

@@ -1,29 +1,17 @@
 """Tables of text, for the terminal and the page alike."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 import xarray as xr
 
-from restpoint.reporting import rates
-from restpoint.reporting.facts import Facts, count, figure
+from restpoint.reporting import cycles, rates
+from restpoint.reporting.facts import RANKS, Facts, count, figure
+from restpoint.reporting.statics import basins, levers, remedies, trace_tables
+from restpoint.reporting.table import Table, interval, some_of
 
 _MOST_STATES = 12
 _MARKS = {"continuum": "continuum", "on_bound": "on a bound", "static_nash": "static Nash"}
-
-
-class Table(NamedTuple):
-    name: str
-    title: str
-    rows: list[dict[str, str]]
-    note: str = ""
-
-    def frame(self) -> pd.DataFrame:
-        return pd.DataFrame(self.rows).map(
-            lambda cell: cell.replace("\n    ", " ").replace("\n(", " (").replace("\n", "; ")
-        )
 
 
 def tables(facts: Facts, brief: bool = True) -> list[Table]:
@@ -37,12 +25,15 @@ def _tables(facts: Facts, brief: bool) -> Iterator[Table]:
         about = facts["rest_points"].attrs
         if "equilibria" in facts and (about["biased"] or "reason" in about):
             yield _points(facts, "equilibria", "Equilibria: rest points of exact best responses")
+    yield from cycles.tables(facts)
     if "minimax" in facts and not brief:
         yield _minimax(facts)
     if "match" in facts:
         yield _match(facts)
     if "runs" in facts:
         yield _summary(facts)
+    for part in (basins, trace_tables, levers, remedies):
+        yield from part.tables(facts)
     if "rates" in facts:
         periods = count(facts["rates"]["period"].values[-1], "period")
         note = f"Root-mean-square distances of the policy from its rest point, after {periods}."
@@ -66,6 +57,8 @@ def _policy(facts: Facts, point: xr.Dataset) -> str:
 
 def _points(facts: Facts, name: str, title: str) -> Table:
     rows = []
+    # Which equilibrium is learnable is a verdict on best responses, not on these learners.
+    marked = RANKS[: None if name == "rest_points" else -1] * (len(facts.points(name)) > 1)
     for point in facts.featured(name):
         real, imaginary = (point[f"eigenvalue_{part}"].values[0] for part in ("real", "imaginary"))
         pair = f" \N{PLUS-MINUS SIGN} {abs(imaginary):.3g}i" if abs(imaginary) > 1e-6 else ""
@@ -80,20 +73,17 @@ def _points(facts: Facts, name: str, title: str) -> Table:
             "exploitability": figure(point["exploitability"].item(), 3),
         }
         if "profit_gain" in point:
-            row["profit gain"] = f"{point['profit_gain'].item():z.1%}"
+            ranks = [f"({it.replace('_', ' ')})" for it in marked if point.get(it)]
+            row["profit gain"] = "\n".join([f"{point['profit_gain'].item():z.1%}", *ranks])
         rows.append(row)
     notes = [facts[name].attrs["search"]]
     if len(rows) < (total := len(facts.points(name))):
-        notes.insert(0, _some_of(len(rows), total))
+        notes.insert(0, some_of(len(rows), total))
     if facts[name].attrs.get("timescales", 1) > 1:
         notes.append(
             "Eigenvalues are of the slowest timescale, unless a faster one is not attracted."
         )
     return Table(name, title, rows, " ".join(notes))
-
-
-def _some_of(shown: int, total: int) -> str:
-    return f"These are {shown} of {total:,}; the saved results hold them all."
 
 
 def _minimax(facts: Facts) -> Table:
@@ -108,7 +98,7 @@ def _minimax(facts: Facts) -> Table:
         rows.append({"state": name, "value of the first player": value, "an optimal policy": plays})
     note = f"Values are right to within {max(solved.attrs['error'], 1e-12):.0e}."
     if len(rows) < len(facts.states):
-        note += " " + _some_of(len(rows), len(facts.states))
+        note += " " + some_of(len(rows), len(facts.states))
     return Table("minimax", "Minimax", rows, note)
 
 
@@ -116,9 +106,9 @@ def _match(facts: Facts) -> Table:
     rows = []
     for number, name in facts.outcomes().items():
         it = facts["match"].sel(outcome=number)
-        interval = f"{it['share_low'].item():.1%} to {it['share_high'].item():.1%}"
+        bounds = interval(it["share_low"].item(), it["share_high"].item())
         row = {"rest point": name, "runs": f"{it['count'].item():,}"}
-        rows.append(row | {"share": f"{it['share'].item():.1%}", "95% interval": interval})
+        rows.append(row | {"share": f"{it['share'].item():.1%}", "95% interval": bounds})
     elsewhere = facts["match"]["count"].drop_sel(outcome=[*facts.outcomes()]).values.sum()
     note = f"{count(elsewhere, 'more run')} ended at other rest points." if elsewhere else ""
     return Table("match", "Where the runs ended", rows, note)

@@ -6,9 +6,12 @@ import tomllib
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
+
 from restpoint.core.errors import InputError, suggest
 from restpoint.core.settings import Settings, choose_kind, inside
 from restpoint.games.finite.game import IN_FILE
+from restpoint.games.model import MEASURES
 from restpoint.study.study import GAMES, LEARNERS, from_table
 
 Table = dict[str, Any]
@@ -125,7 +128,10 @@ def _set(container: Any, path: list[str], value: Any) -> None:
 
 
 def _entry(container: Any, key: str | int) -> Any:
-    return container.setdefault(key, {}) if isinstance(container, dict) else container[key]
+    entry = container.setdefault(key, {}) if isinstance(container, dict) else container[key]
+    if isinstance(entry, np.ndarray):
+        entry = container[key] = entry.tolist()
+    return entry
 
 
 def _key(container: Any, part: str) -> str | int:
@@ -144,7 +150,8 @@ def _check_new_name_is_used(before: Mapping[str, Any], after: Table, key: str, v
         case ["game", "parameters" | "define" as table, name]:
             game = before.get("game")
             known = game.get(table, {}) if isinstance(game, dict) else {}
-            if isinstance(known, dict) and name not in known and name not in _names_used(after):
+            is_new = isinstance(known, dict) and name not in known
+            if is_new and name not in _names_used(after).union(MEASURES * (table == "define")):
                 raise InputError(key, f"no formula uses this name. {suggest(name, known)}", value)
 
 

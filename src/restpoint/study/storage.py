@@ -24,6 +24,15 @@ DATASETS = (
     "runs",
     "learning",
     "match",
+    "cycles",
+    "basins",
+    "sensitivities",
+    "branches",
+    "events",
+    "traced_cycles",
+    "traced_runs",
+    "map",
+    "remedies",
 )
 
 _PACKAGES = ("restpoint", "numpy", "numba", "scipy", "sympy")

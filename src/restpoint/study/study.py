@@ -8,8 +8,8 @@ from typing import Annotated, Any, Self, TypeVar
 from pydantic import BeforeValidator, Field, SerializeAsAny, model_validator
 
 from restpoint.core.errors import InputError
-from restpoint.core.settings import Number, Settings, Whole, choose_kind, inside
-from restpoint.games.continuous import ContinuousGame, Interval
+from restpoint.core.settings import IF_GIVEN, Number, Settings, Whole, choose_kind, inside
+from restpoint.games.continuous import ContinuousGame
 from restpoint.games.finite import sources
 from restpoint.games.finite.game import FiniteGame
 from restpoint.games.finite.library import ClassicGame, RandomGame
@@ -29,6 +29,7 @@ from restpoint.learners.finite.fixed import Fixed
 from restpoint.learners.finite.q_learning import DecentralisedQ, IndividualQ
 from restpoint.learners.gradient import Gradient, SmoothedGradient
 from restpoint.learners.learner import Learner
+from restpoint.study.statics import Remedies, Trace
 
 S = TypeVar("S", bound=Settings)
 
@@ -84,6 +85,10 @@ AnyGame = Annotated[SerializeAsAny[Game], BeforeValidator(as_game)]
 AnyLearner = Annotated[SerializeAsAny[Learner], BeforeValidator(partial(from_table, LEARNERS))]
 
 
+def _false_as_none(value: Any) -> Any:
+    return None if value is False else value
+
+
 class Simulation(Settings):
     """How many runs to play, and how near a rest point one must end to count as at it."""
 
@@ -93,13 +98,6 @@ class Simulation(Settings):
     tolerance: Number | None = Field(
         None, gt=0, description="Give a distance in action units or in probability, such as 0.05."
     )
-
-
-class Trace(Settings):
-    """A parameter and a range to follow rest points over. It is checked, and no verb reads it."""
-
-    parameter: str = Field(description='Give a dotted key, such as "game.parameters.noise".')
-    range: Interval = Field(description="Give [lowest, highest].")
 
 
 class Study(Settings):
@@ -112,7 +110,8 @@ class Study(Settings):
         None, description="Write [[learners]] once per player, or [learner] once for all."
     )
     simulation: Simulation = Simulation()
-    trace: Trace | None = None
+    trace: Annotated[Trace | None, BeforeValidator(_false_as_none)] = None
+    remedies: Annotated[Remedies | None, BeforeValidator(_false_as_none), IF_GIVEN] = None
 
     @property
     def seats(self) -> list[Learner]:

@@ -12,8 +12,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from restpoint.core.arrays import Array
+from restpoint.core.arrays import Array, Indexes
 from restpoint.dynamics.field import Equations
+from restpoint.dynamics.system import Piece
 from restpoint.equilibrium.finite.choice import TRACE, Choices, admissible
 from restpoint.equilibrium.finite.decisions import (
     auxiliary_games,
@@ -114,10 +115,21 @@ class EquilibriumField:
 
     def has_tie(self, point: Array) -> bool:
         """Whether some best response goes unplayed at this root, which is then on a kink."""
-        policy = point.reshape(self.model.shape)
+        chosen = self._chosen_exactly(point)
+        return bool(((chosen > 0) & (chosen < 1e-9)).any())
+
+    def pieces(self, point: Array) -> Indexes:
+        """[coordinate]: which formula the field follows."""
+        if all(it.temperature for it in self.choosers):
+            return np.full(len(point), Piece.FREE)
+        return np.where(self._chosen_exactly(point) < 1e-9, Piece.UNPLAYED, Piece.FREE).ravel()
+
+    def _chosen_exactly(self, point: Array) -> Array:
+        """The chances that players without a temperature choose; NaN for the others."""
+        policy = next(self._batches(point[None]))[0][0]
         chosen = self.choices.respond(self._games(policy)[0], policy)[1]
-        exact = np.array([not it.temperature for it in self.choosers])
-        return bool(((chosen > 0) & (chosen < 1e-9) & (self.choices.share > 1e-9))[exact].any())
+        exact = np.array([not it.temperature for it in self.choosers])[:, None, None]
+        return np.where(exact & (self.choices.share > 1e-9), chosen, np.nan)
 
     def _batches(self, points: Array) -> Iterator[tuple[Array, Array]]:
         """Each point of the box stands for the policy that it scales to. Totals come too."""

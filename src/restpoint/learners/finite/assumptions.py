@@ -15,7 +15,7 @@ from restpoint.learners.checks import (
     robbins_monro,
 )
 from restpoint.learners.finite.flows import flows
-from restpoint.learners.finite.rest_points import LearnersRestPoints
+from restpoint.learners.finite.system import LearnersRestPoints
 
 _ANCHORS, _STARTS = 3, 6
 _MOST_CHECKED = 3
@@ -48,7 +48,7 @@ def _far_enough_apart(found: LearnersRestPoints, periods: int) -> Assumption:
     visits = max(periods / len(ode.model.states), 1)
     steps = np.concatenate([[it.pace.step.at(visits)] * it.kept.sum() for it in ode.blocks])
     for k in np.flatnonzero(np.array(found.stability) == Stability.STABLE)[:_MOST_CHECKED]:
-        if np.linalg.eigvals(steps[:, None] * found.jacobian(k)).real.max() > 0:
+        if np.linalg.eigvals(steps[:, None] * np.asarray(found.jacobian(k))).real.max() > 0:
             faults.append(f"at the steps of period {periods:,}, rest point {k + 1} still repels")
     return judged(
         "timescales far enough apart",
@@ -73,7 +73,7 @@ def _fast_part(found: LearnersRestPoints) -> Iterator[Assumption]:
     for level in range(levels.max(), 0, -1):
         fast = (ode.name(it) for it in ode.blocks if (levels[it.place] >= level).any())
         part = f"the fast ODE ({', '.join(fast)})"
-        _, endings, apart = flows(ode, np.where(levels >= level, scattered, anchors), level)
+        _, endings, _, apart, _ = flows(ode, np.where(levels >= level, scattered, anchors), level)
         rests = np.reshape([it.fate == Fate.RESTS for it in endings], (_ANCHORS, _STARTS))
         ends = np.reshape([it.loop[-1] for it in endings], (_ANCHORS, _STARTS, -1))
         settled += list(rests.ravel())
@@ -85,7 +85,7 @@ def _fast_part(found: LearnersRestPoints) -> Iterator[Assumption]:
             faults.append(f"{part} has several attracting rest points")
         if any(it.fate in (Fate.CYCLES, Fate.WANDERS) for it in endings):
             faults.append(f"{part} has paths that do not settle")
-        if shunned := [k + 1 for k, (_, decided) in enumerate(found.spectra) if decided == level]:
+        if shunned := [k + 1 for k, it in enumerate(found.verdicts) if it.level == level]:
             faults.append(f"{part} is not attracted to rest point {shunned[0]}")
     claim = (
         f"With slower variables held at {_ANCHORS} points, {sum(settled)} of {len(settled)} paths "

@@ -1,20 +1,18 @@
 """Flows of the learners' ODE, with its timescales set far apart."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from functools import cached_property
 
 import numpy as np
 
 from restpoint.core.arrays import Array
 from restpoint.dynamics.field import flow
-from restpoint.dynamics.orbits import Ending, Fate, ending, integrate
+from restpoint.dynamics.orbits import DURATION, Ending, Fate, Flows, ending, far_apart, integrate
 from restpoint.learners.finite.ode import Block, LearningODE
 
-_DURATION = 150.0
 _MOST_STEPS = 2000
 _ENOUGH_STEPS = 400  # in fewer, an oscillation that dies away can pass for a lasting one
 _WORK = 2e7  # entries of the game's tables that one call may visit, over all steps and paths
-_APART, _WIDEST = 1e5, 1e10  # the ratio of neighbouring timescales, and the most over all of them
 _STILL = 1e-3
 
 # A response this sharp, as a share of the stakes, is followed in fixed steps. They chatter, and
@@ -25,21 +23,43 @@ _SHARP_APART, _SHARP_STILL = 10.0, 0.1
 _CLEAR_GAIN = 0.02  # as a share of the stakes
 
 
-class Flows(NamedTuple):
-    policies: Array  # [time, path, player, state, action]
-    endings: list[Ending]  # of the flattened policies
-    still: float  # paths that rest nearer each other than this are at one place
-
-
 @dataclass(frozen=True)
-class _Paced:
+class FiniteMotion:
     ode: LearningODE
-    speeds: Array
+    factors: Array  # [variable]: on the drift of each timescale
     lower = np.array(-np.inf)
     upper = np.array(np.inf)
 
+    @classmethod
+    def of(cls, ode: LearningODE, slowest: int = 0) -> "FiniteMotion":
+        """Variables on a timescale below `slowest` are held."""
+        return cls(ode, far_apart(ode.timescales.levels - slowest))
+
+    @property
+    def speeds(self) -> Array:
+        return self.factors * self.ode.timescales.weights
+
+    @cached_property
+    def ranges(self) -> Array:
+        ode, stakes = self.ode, self.ode.model.stakes
+        sizes = {"q": np.clip(ode.temperatures, 0.01 * stakes, stakes), "value": stakes}
+        each = [sizes[it.name][it.player] if it.name in sizes else 1.0 for it in ode.blocks]
+        return np.repeat(each, [it.kept.sum() for it in ode.blocks])
+
     def drift(self, points: Array) -> Array:
-        return self.speeds * self.ode.drift(points)
+        return self.factors * self.ode.drift(points)
+
+    def draw(self, random: np.random.Generator, count: int) -> Array:
+        return self.ode.model.draw(random, count).reshape(count, -1)
+
+    def lift(self, policies: Array) -> Array:
+        return self.ode.lift(policies.reshape(-1, *self.ode.model.shape))
+
+    def policies(self, points: Array) -> Array:
+        return self.ode.policies(points).reshape(len(points), -1)
+
+    def flows(self, starts: Array) -> Flows:
+        return flows(self.ode, starts)
 
 
 def flows(ode: LearningODE, starts: Array, slowest: int = 0) -> Flows:
@@ -54,14 +74,11 @@ def flows(ode: LearningODE, starts: Array, slowest: int = 0) -> Flows:
         if ode.temperatures[block.player] < _SHARP * model.stakes[block.player]
     ]
     if sharp:
-        paced = _Paced(ode, np.where(levels >= 0, _SHARP_APART ** (levels - levels.max()), 0))
+        paced = FiniteMotion(ode, np.where(levels >= 0, _SHARP_APART ** (levels - levels.max()), 0))
         times = np.concatenate([[0], _SHARP_STEPS[:steps].cumsum()])
         points = flow(paced, starts, _SHARP_STEPS[:steps])
     else:
-        apart = min(_APART, _WIDEST ** (1 / int(levels.max(initial=1))))
-        times, points = integrate(
-            _Paced(ode, (levels >= 0) * apart**levels).drift, starts, _DURATION, steps
-        )
+        times, points = integrate(FiniteMotion.of(ode, slowest).drift, starts, DURATION, steps)
     policies = ode.policies(points.reshape(-1, ode.size)).reshape(*points.shape[:2], -1)
     still = _SHARP_STILL if sharp else _STILL
     endings = [ending(times, path, still) for path in policies.swapaxes(0, 1)]
@@ -70,7 +87,7 @@ def flows(ode: LearningODE, starts: Array, slowest: int = 0) -> Flows:
         doubted = moves and (steps < _ENOUGH_STEPS or (sharp and not _is_real(ode, late, sharp)))
         if doubted or (sharp and levels.max()):
             endings[k] = Ending(Fate.UNRESOLVED, it.loop[-1:])
-    return Flows(policies.reshape(*points.shape[:2], *model.shape), endings, max(still, 0.01))
+    return Flows(policies, endings, points[-1], max(still, 0.01), bool(sharp))
 
 
 def _is_real(ode: LearningODE, path: Array, sharp: list[Block]) -> bool:

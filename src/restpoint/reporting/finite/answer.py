@@ -1,4 +1,4 @@
-"""Sentences about what only finite games have: exact responses, cycles, estimates and minimax."""
+"""Sentences about what only finite games have: exact responses, estimates and minimax."""
 
 from collections.abc import Iterator
 
@@ -21,20 +21,6 @@ def unsmoothed(facts: Facts) -> Iterator[str]:
     )
 
 
-def orbits(facts: Facts) -> Iterator[str]:
-    """What became of the ODE's paths, if some keep moving."""
-    if "portrait" not in facts or "fate" not in facts["portrait"]:
-        return
-    fates = facts["portrait"]["fate"].values
-    paths = f"of {len(fates)} paths of the ODE from scattered starts"
-    if cycling := (fates == "cycles").sum():
-        always = cycling == len(fates) and "stable" not in facts["rest_points"]["stability"].values
-        verb = "cycles" if always else "can cycle"
-        yield f"Play {verb}: {cycling} {paths} went round a closed orbit."
-    if wandering := (fates == "wanders").sum():
-        yield f"Play can wander: {wandering} {paths} neither settled nor repeated."
-
-
 def minimax(facts: Facts) -> Iterator[str]:
     if "minimax" not in facts:
         return
@@ -55,9 +41,7 @@ def strays(facts: Facts) -> Iterator[str]:
     """What became of the runs at no rest point, and of the learners' estimates."""
     match = facts["match"]
     fates, heading = match["fate"].values, match["heading"].values
-    if on_cycle := match["on_cycle"].values.sum():
-        which = "The" if on_cycle == len(fates) else "Some"
-        yield f"{which} runs cycle: {on_cycle:,} ended on a closed orbit of the ODE."
+    on_cycle = match["on_cycle"].values.any()
     ends = {
         "a rest point, so they have not arrived yet, or noise holds them off it": heading > 0,
         "a rest point that the search did not list": (fates == "rests") & (heading == 0),

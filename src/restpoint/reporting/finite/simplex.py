@@ -10,11 +10,10 @@ from typing import NamedTuple
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.lines import Line2D
 
 from restpoint.core.arrays import Array
 from restpoint.reporting.finite.facts import FiniteFacts
-from restpoint.reporting.portrait import draw_flow, draw_outcomes, outcome_keys
+from restpoint.reporting.portrait import cycle_key, draw_flow, draw_outcomes, outcome_keys
 from restpoint.reporting.style import CYCLE, INK, new_figure, short
 
 _MOST_PANELS = 6
@@ -49,7 +48,7 @@ def simplex_portrait(facts: FiniteFacts) -> Figure:
         _draw(figure.add_subplot(rows, columns, position), facts, panel)
     keys = outcome_keys(facts)
     if facts["portrait"].sizes["cycle"]:
-        keys.append(Line2D([], [], color=CYCLE, lw=1.8, label="cycle of the ODE"))
+        keys.append(cycle_key())
     figure.legend(handles=keys, loc="outside lower center", ncols=6)
     return figure
 

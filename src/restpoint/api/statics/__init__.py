@@ -1,0 +1,1 @@
+"""Comparative statics: traces, maps, basins, sensitivities and remedies."""

@@ -1,0 +1,1 @@
+"""Rest points as parameters move: branches and their events, and maps over two parameters."""

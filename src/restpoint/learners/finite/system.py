@@ -1,0 +1,79 @@
+"""Learners in a finite game as a system: logit equilibria, judged by the learners' own ODE."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from restpoint.core.arrays import Array, Indexes
+from restpoint.dynamics.rest_points import RestPoints
+from restpoint.dynamics.search import Search
+from restpoint.dynamics.stability import Stability, Timescales
+from restpoint.equilibrium.finite.field import EquilibriumField
+from restpoint.equilibrium.finite.search import find_equilibria
+from restpoint.games.finite.model import FiniteModel
+from restpoint.learners.custom import Custom
+from restpoint.learners.finite.base import FiniteLearner
+from restpoint.learners.finite.flows import FiniteMotion
+from restpoint.learners.finite.ode import LearningODE
+
+
+@dataclass(frozen=True)
+class LearnersRestPoints(RestPoints[EquilibriumField]):
+    """Points are flattened policies; `timescales` are of the coordinates of `ode`."""
+
+    ode: LearningODE
+
+    def jacobian(self, position: int) -> Array | Stability:
+        return _jacobian(self.ode, self.sets[position].point)
+
+
+@dataclass(frozen=True)
+class FiniteSystem:
+    model: FiniteModel
+    learners: Sequence[FiniteLearner]
+
+    @cached_property
+    def ode(self) -> LearningODE:
+        # To a user's rule, the level of payoffs may matter.
+        custom = any(isinstance(it, Custom) for it in self.learners)
+        return LearningODE(self.model if custom else self.model.centred, self.learners)
+
+    @property
+    def fields(self) -> list[EquilibriumField]:
+        return [self.ode.equilibria]
+
+    @property
+    def timescales(self) -> Timescales:
+        return self.ode.timescales
+
+    @cached_property
+    def motion(self) -> FiniteMotion:
+        return FiniteMotion.of(self.ode)
+
+    def why_none(self) -> str | None:
+        return self.ode.why_none()
+
+    def search(self) -> LearnersRestPoints:
+        return self._found
+
+    @cached_property
+    def _found(self) -> LearnersRestPoints:
+        field = self.ode.equilibria
+        if self.why_none():
+            return LearnersRestPoints(field, Search([], 0, True), Timescales.single(0), self.ode)
+        return LearnersRestPoints(field, find_equilibria(field), self.timescales, self.ode)
+
+    def polish(self, roots: Array) -> Array:
+        return self.ode.equilibria.polish(roots)
+
+    def jacobians(self, roots: Array, version: int) -> list[Array | Stability]:
+        return [_jacobian(self.ode, it) for it in (self.polish(roots) if len(roots) else ())]
+
+    def pieces(self, point: Array, version: int) -> Indexes:
+        return self.ode.equilibria.pieces(point)
+
+
+def _jacobian(ode: LearningODE, point: Array) -> Array | Stability:
+    if ode.unsmoothed.any():
+        return Stability.NOT_APPLICABLE
+    return ode.jacobian(ode.lift(point.reshape(1, *ode.model.shape), at_rest=True)[0])

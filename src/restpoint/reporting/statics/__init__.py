@@ -1,0 +1,1 @@
+"""Sentences, tables and figures of comparative statics."""

@@ -1,0 +1,97 @@
+"""A study with some of its numbers changed, and which numbers it has."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import numpy as np
+
+from restpoint.core.settings import Settings, is_list
+from restpoint.games import checks
+from restpoint.games.finite.game import AnyFiniteGame, FiniteGame
+from restpoint.learners.schedule import Schedule
+from restpoint.study.overrides import apply_overrides
+from restpoint.study.study import Study
+
+_TABLES = ("game.payoffs.", "game.transitions.")
+_NO_LEVERS = ("start", "policy", "transitions", "actions")
+_MOST_PAYOFFS = 32  # that count as levers
+
+
+class Variants:
+    def __init__(self, study: Study) -> None:
+        self.study = study
+        self._table = {
+            key: value for key, value in study.given().items() if key not in ("trace", "remedies")
+        }
+        self._written_out: dict[str, Any] = {}
+
+    def at(self, changes: Mapping[str, Any], checked: bool = False) -> Study:
+        """Unless `checked`, formulas are not searched for faults, which takes most of the time."""
+        game, table = self.study.game, self._table
+        changes_game = any(key.startswith("game") for key in changes)
+        by_entry = any(key.startswith(_TABLES) for key in changes)
+        if isinstance(game, AnyFiniteGame) and changes_game and (by_entry or _has_file(game)):
+            self._written_out = self._written_out or game.as_arrays().given()
+            table = table | {"game": self._written_out}
+        changed = apply_overrides(table, changes) | ({} if changes_game else {"game": game})
+        if checked:
+            return Study(**changed)
+        with checks.skipped():
+            return Study(**changed)
+
+    def value(self, key: str) -> float | None:
+        """The study's own value of a dotted key; None if that is not one number."""
+        game, seats, (table, *rest) = self.study.game, self.study.seats, key.split(".")
+        if key.startswith(_TABLES) and isinstance(game, AnyFiniteGame):
+            game = game.as_arrays()
+        roots: dict[str, list[Any]] = {"game": [game], "learner": seats, "learners": [seats]}
+        found = roots.get(table, [])
+        for part in rest:
+            found = [dict(_parts(it)).get(part) for it in found]
+        found = [it.limit if isinstance(it, Schedule) and not any(it.order) else it for it in found]
+        first, *others = [part for it in found for part in (it if is_list(it) else [it])] or [""]
+        is_one = isinstance(first, float | int) and all(it == first for it in others)
+        return float(first) if is_one else None
+
+    def levers(self) -> dict[str, float]:
+        """Every number of the game and the learners that can change by a little."""
+        study = self.study
+        learners = {"learner": study.learner} if study.learner else {"learners": study.learners}
+        found = dict(_numbers("game", study.game))
+        if (
+            isinstance(study.game, FiniteGame)
+            and np.size(study.game.model.payoffs) <= _MOST_PAYOFFS
+        ):
+            found |= _numbers("game.payoffs", study.game.as_arrays().payoffs)
+        # A learner's setting that is 0 switches something off, and any change is a jump.
+        return found | {
+            k: it for name in learners for k, it in _numbers(name, learners[name]) if it
+        }
+
+
+def _has_file(game: AnyFiniteGame) -> bool:
+    return isinstance(game, FiniteGame) and game.file is not None
+
+
+def _parts(value: Any) -> Iterator[tuple[str, Any]]:
+    if isinstance(value, Settings):
+        yield from ((name, getattr(value, name)) for name in type(value).model_fields)
+    elif isinstance(value, Mapping):
+        yield from value.items()
+    elif is_list(value):
+        yield from ((str(position), it) for position, it in enumerate(value, start=1))
+
+
+def _numbers(key: str, value: Any) -> Iterator[tuple[str, float]]:
+    if isinstance(value, float):
+        yield key, float(value)
+    elif isinstance(value, Schedule):
+        if not (value.power or value.decay or value.floor):
+            yield key, value.scale
+        else:
+            yield (f"{key}.floor", value.floor) if value.floor else (f"{key}.scale", value.scale)
+    else:
+        skipped = (*_NO_LEVERS, "payoffs") if isinstance(value, Settings) else ()
+        for name, part in _parts(value):
+            if name not in skipped:
+                yield from _numbers(f"{key}.{name}", part)

@@ -8,6 +8,8 @@ ROOT = Path(__file__).parent.parent
 # Compiled kernels are kept between test runs, apart from the user's own.
 os.environ.setdefault("RESTPOINT_CACHE", str(ROOT / ".pytest_cache" / "kernels"))
 
+os.environ.setdefault("OMP_NUM_THREADS", "1")  # the tests themselves run in parallel
+
 
 @pytest.fixture
 def shared():

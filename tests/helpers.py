@@ -7,6 +7,7 @@ from restpoint.api.simulation import seat
 
 LAST_PRICE = {"game.transitions": [["1 - low", "low"], ["1 - low", "low"]]}
 KNOWING = {"learner.kind": "best-response"}
+UNTRACED = {"trace": False}
 BIASED_REST_POINTS = np.array([[[2.8761328, 3.1238672]] * 2, [[3.1238672, 2.8761328]] * 2])
 
 

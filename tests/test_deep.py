@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from helpers import KNOWING, LAST_PRICE, linear_game, study
+from helpers import KNOWING, LAST_PRICE, UNTRACED, linear_game, study
 
 import restpoint as rp
 from restpoint.learners.network import Network
@@ -17,7 +17,7 @@ MARKET = {
 
 
 def test_it_colludes_under_regime_switching_and_not_under_last_price_monitoring(tmp_path):
-    results = rp.run("collusion", MARKET, out=tmp_path)
+    results = rp.run("collusion", UNTRACED | MARKET, out=tmp_path)
     points = results.rest_points
     assert points.policy.equals(rp.predict("collusion", MARKET | KNOWING).rest_points.policy)
     assert "field F_B" in results.answer

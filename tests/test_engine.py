@@ -8,6 +8,7 @@ import textwrap
 
 import numpy as np
 import pytest
+from helpers import UNTRACED
 from numba.core.errors import TypingError
 from scipy import stats
 
@@ -191,7 +192,7 @@ def test_kernels_cached_by_different_processes_do_not_share_code(tmp_path):
 
 def test_numbers_in_a_study_compile_nothing():
     small = {"simulation.runs": 2, "simulation.periods": 100}
-    restpoint.run("collusion", small)
+    restpoint.run("collusion", UNTRACED | small)
     before = set(compiler._kernels)
     numbers = {
         "game.parameters.noise": 0.05,
@@ -201,5 +202,5 @@ def test_numbers_in_a_study_compile_nothing():
         "learner.step": {"power": 0.9},
         "simulation.periods": 300,
     }
-    restpoint.run("collusion", small | numbers)
+    restpoint.run("collusion", UNTRACED | small | numbers)
     assert set(compiler._kernels) == before

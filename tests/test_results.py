@@ -87,7 +87,15 @@ def test_the_report_opens_with_the_answer_and_is_offline(collusion):
     assert page.index("2.876 in calm and 3.124 in war") < page.index("<table")
     assert "static Nash equilibrium (rest point 2) is unstable" in results.answer
     figures = re.findall(r'<figure class="(.*?)"', page)
-    assert figures == ["portrait", "close-up", "shares", "paths", "eigenvalues"]
+    assert figures == [
+        "portrait",
+        "close-up",
+        "shares",
+        "basins",
+        "diagram",
+        "paths",
+        "eigenvalues",
+    ]
     assert all(source.startswith("data:") for source in re.findall(r'(?:src|href)="(.*?)"', page))
     assert restpoint.report(folder).read_text(encoding="utf-8") == page
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from helpers import BIASED_REST_POINTS, KNOWING, LAST_PRICE, failing, static_game, study
+from helpers import BIASED_REST_POINTS, KNOWING, LAST_PRICE, UNTRACED, failing, static_game, study
 from scipy.stats import binomtest
 
 import restpoint
@@ -32,7 +32,7 @@ def test_starting_policies_are_uniform_and_paths_are_log_spaced(collusion):
 
 
 def test_with_last_price_monitoring_runs_end_at_the_static_nash():
-    results = restpoint.run("collusion", LAST_PRICE | {"simulation.runs": 20})
+    results = restpoint.run("collusion", UNTRACED | LAST_PRICE | {"simulation.runs": 20})
     assert results.rest_points.static_nash.values.tolist() == [True]
     np.testing.assert_allclose(results.runs.policy, 3, atol=0.05)
 
@@ -40,7 +40,7 @@ def test_with_last_price_monitoring_runs_end_at_the_static_nash():
 @pytest.mark.parametrize("kind", ["best-response", "actor-critic-q"])
 def test_proposition_3_runs_leave_the_unstable_nash(kind):
     changes = {"learner.kind": kind, "learner.start": 3.0, "simulation.runs": 20}
-    results = restpoint.run("collusion", changes)
+    results = restpoint.run("collusion", UNTRACED | changes)
     assert (results.runs.path.sel(period=0) == 3).all()
     _, first, nash, second = results.match["count"].values
     assert nash <= 1 and first + second >= 17 and min(first, second) > 0
@@ -49,7 +49,7 @@ def test_proposition_3_runs_leave_the_unstable_nash(kind):
 
 def test_without_noise_a_run_can_stay_on_the_unstable_nash():
     changes = KNOWING | {"learner.start": 3, "learner.noise": 0, "simulation.periods": 1000}
-    results = restpoint.run("collusion", changes)
+    results = restpoint.run("collusion", UNTRACED | changes)
     assert results.match["count"].values.tolist() == [0, 0, 100, 0]
     assert "positive definite noise" in failing(results)
 
@@ -63,7 +63,7 @@ def test_runs_of_other_games_end_at_stable_rest_points(name):
 
 def test_the_default_tolerance_never_spans_two_rest_points():
     wide = {"game.actions": {"q1": [0, 60], "q2": [0, 60]}, "simulation.periods": 10}
-    match = restpoint.run("collusion", KNOWING | wide).match
+    match = restpoint.run("collusion", UNTRACED | KNOWING | wide).match
     np.testing.assert_allclose(match.tolerance[1:], (3 - 2.7887637) / 2, atol=1e-6)
 
 
@@ -102,7 +102,7 @@ def test_a_run_that_meets_a_bad_payoff_stops_alone():
 
 def test_learners_with_no_field_are_still_simulated():
     changes = {"learner.exploration": {"decay": 1e-3}, "simulation.periods": 1000}
-    found = restpoint.run("collusion", changes).to_dict()
+    found = restpoint.run("collusion", UNTRACED | changes).to_dict()
     assert (found["rest_points"], len(found["equilibria"]), len(found["runs"])) == ([], 3, 100)
     assert "exploration ends at 0" in found["reason"]
     assert "did not settle" not in found["answer"]

@@ -19,8 +19,8 @@ from restpoint.dynamics.stability import Reading, Spectrum, Stability
 SAMPLES = 200
 
 _LARGEST = 60  # variables; each takes two more paths
-_ERROR, _NUDGE, _CLOSED = 1e-10, 1e-5, 1e-7
-_MOST_STEPS, _MOST_TURNS = 20_000, 10
+_ERROR, _NUDGE, _CLOSED = 1e-9, 1e-5, 1e-5
+_MOST_STEPS, _MOST_TURNS = 10_000, 8
 _NEUTRAL = 1e-3  # a multiplier this near the unit circle gives no verdict
 _SAME = 0.03  # as a share of the box, or of a small cycle's own reach
 _MOST_DOUBTFUL = 2
@@ -97,6 +97,11 @@ def shoot(motion: Motion, start: Array, period: float, scale: Array) -> Cycle | 
             return None
         miss = paths[-1, 0] - point
         turn = (paths[-1, 1 : 1 + size] - paths[-1, 1 + size :]).T / (2 * _NUDGE)
+        # The start may not slide along the cycle, or it would have no one answer.
+        along = drift(paths[-1, :1])[0]
+        system = np.block([[turn - np.eye(size), along[:, None]], [along, 0.0]])
+        move = np.linalg.lstsq(system, np.append(-miss, 0.0), rcond=1e-5)[0]
+        point, period = point + move[:-1], period + move[-1]
         if np.abs(miss).max() < _CLOSED:
             multipliers = np.linalg.eigvals(turn).astype(complex)
             multipliers = multipliers[np.argsort(-np.abs(multipliers), kind="stable")]
@@ -104,11 +109,6 @@ def shoot(motion: Motion, start: Array, period: float, scale: Array) -> Cycle | 
             return Cycle(
                 resample(loop, SAMPLES), period, multipliers[: size * sound], point * ranges
             )
-        # The start may not slide along the cycle, or it would have no one answer.
-        along = drift(paths[-1, :1])[0]
-        system = np.block([[turn - np.eye(size), along[:, None]], [along, 0.0]])
-        move = np.linalg.lstsq(system, np.append(-miss, 0.0), rcond=1e-5)[0]
-        point, period = point + move[:-1], period + move[-1]
         if not (np.abs(move[:-1]).max() < 1 and first_period / 2 < period < 2 * first_period):
             return None
     return None

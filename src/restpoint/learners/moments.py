@@ -7,6 +7,7 @@ Axes: b batch, s state, i the critic's player, j any player, k power of z, and o
 payoff of i, then each next state.
 """
 
+import math
 from functools import cache, cached_property, lru_cache
 from typing import Any, NamedTuple
 
@@ -24,14 +25,10 @@ _BATCH_VALUES = 30_000  # in each array, so that they stay in the processor's ca
 
 def powers(z: Array, count: int, derivative: int = 0) -> Array:
     """[..., k]: z^k for k below `count`, or a derivative of that."""
-    falling, exponents = _power_rule(count, derivative)
-    return falling * z[..., None] ** exponents
-
-
-@cache
-def _power_rule(count: int, derivative: int) -> tuple[Array, Array]:
-    k = np.arange(count, dtype=float)
-    return np.prod([k - step for step in range(derivative)], axis=0), np.maximum(k - derivative, 0)
+    found, power = np.zeros((*z.shape, count)), np.ones_like(z)
+    for k in range(derivative, count):
+        found[..., k], power = math.perm(k, derivative) * power, power * z
+    return found
 
 
 class _Nodes(NamedTuple):

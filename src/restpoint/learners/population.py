@@ -136,9 +136,10 @@ class _Fit:
 
     @staticmethod
     def _softmax(odds: Array, reached: Mask) -> Array:
-        odds = np.where(reached, odds, -np.inf)
-        weights = np.exp(odds - odds.max(axis=-1, keepdims=True))
-        return weights / weights.sum(axis=-1, keepdims=True)
+        # NumPy reduces slowly along a short last axis.
+        odds = np.ascontiguousarray(np.moveaxis(np.where(reached, odds, -np.inf), -1, 0))
+        weights = np.exp(odds - odds.max(axis=0))
+        return np.moveaxis(weights / weights.sum(axis=0), 0, -1)
 
     @cached_property
     def _reached(self) -> Mask:

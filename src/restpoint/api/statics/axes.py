@@ -11,7 +11,7 @@ from restpoint.study.variants import Variants
 
 MOST_COORDINATES = 600
 
-_CHECKED = (0.0, 1.0, 0.3819, 0.7639, 0.1459)  # shares of a range; no round value among the inner
+_CHECKED = (0.3819, 0.0, 1.0, 0.7639, 0.1459)  # shares of a range; no round value among the inner
 _KEPT = 256
 
 

@@ -100,7 +100,7 @@ class _Tracer:
         return Diagram(
             sorted(branches, key=_rank),
             sorted(
-                filter(_is_inside, self.events),
+                filter(self._matters, self.events),
                 key=lambda seen: seen[0].node.place[::-1].round(6).tolist(),
             ),
             self.residuals,
@@ -108,6 +108,25 @@ class _Tracer:
             in_doubt or bool(self._unbalanced()),
             len(self.searches),
         )
+
+    def _matters(self, seen: list[Event]) -> bool:
+        """Not where the field changes its form at an end, such as temperature 0. Nor where only
+        the box has a kink, which puts one in every curve of shares of that box.
+        """
+        kind, node, cause, *_ = seen[0]
+        if kind != Kind.BOUNDARY:
+            return True
+        if not 2e-6 < node.share < 1 - 2e-6:
+            return False
+        if cause != Cause.KINK or len(seen) != 2:
+            return True
+        sides = [
+            self.family.field(it)
+            for it in np.clip(node.share + _SAME_SHARE * np.arange(-1, 2), 0, 1)
+        ]
+        bend = np.abs(np.diff([[it.lower, it.upper] for it in sides], 2, axis=0)) / width(sides[1])
+        alike = abs(node.reading.leading - seen[1].node.reading.leading) < 1e-3
+        return not (alike and bend.max() > 1e-3 * _SAME_SHARE)
 
     def _seeds(self, share: float) -> Array:
         roots = [it.point for it in self.searches[share].sets if not it.is_continuum]
@@ -186,7 +205,8 @@ class _Tracer:
             self.events.append([event])
             return True
         seen.append(event)
-        seen.sort(key=_vagueness)
+        # A branch that goes through an event places it better than one that turns there.
+        seen.sort(key=lambda it: (it.cause == Cause.KINK, it.ends, self.residuals[it.node]))
         return False
 
     def _event_at(self, node: Node, kind: Kind) -> list[Event] | None:
@@ -253,16 +273,6 @@ def _turned(node: Node) -> Node:
 
 def _among(events: list[Event], nodes: list[Node]) -> list[Event]:
     return [it for it in events if it.node in nodes]
-
-
-def _is_inside(seen: list[Event]) -> bool:
-    """At an end such as temperature 0 the field changes its form, which is no event."""
-    return seen[0].kind != Kind.BOUNDARY or 2e-6 < seen[0].node.share < 1 - 2e-6
-
-
-def _vagueness(event: Event) -> tuple[bool, bool, int]:
-    """A branch that goes through an event places it better than one that turns there."""
-    return event.cause == Cause.KINK, event.ends, -event.multiplicity
 
 
 def _rank(branch: Branch) -> list[float]:

@@ -129,7 +129,13 @@ def _crossings(arc: Arc, since: float, until: float) -> list[tuple[float, Event]
         return []
     first, last = arc.at(since), arc.at(until)
     # An eigenvalue that stays at zero would cross it with every rounding error.
-    margin = float(min(_nearest_to_zero(first), _nearest_to_zero(last)) < 1)
+    if _unstable(first, 1.0) == _unstable(last, 1.0):
+        return []
+    on_first, on_last = (_nearest_to_zero(it) < 1 for it in (first, last))
+    margin = float(on_first and on_last)
+    if _unstable(first, margin) == _unstable(last, margin):  # it crosses at one very end
+        node = arc.at(time := since + 1e-9 if on_first else until - 1e-9)
+        return [(time, _name(node, node))]
     found: list[tuple[float, Event]] = []
     while (counts := _unstable(first, margin)) != _unstable(last, margin):
         if len(found) == _MOST_IN_A_STEP:

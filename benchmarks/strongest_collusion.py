@@ -18,6 +18,7 @@ from restpoint.dynamics.field import flow, scatter
 from restpoint.dynamics.newton import find_roots
 from restpoint.equilibrium.benchmarks import static_benchmarks
 from restpoint.equilibrium.field import best_response_field
+from restpoint.equilibrium.values import mean_payoffs
 from restpoint.study.study import GAMES
 
 STARTS = 24
@@ -54,7 +55,7 @@ def score(model, benchmarks, moves, cuts):
     leading = np.linalg.eigvals(np.nan_to_num(jacobian)).real.max(axis=1)
     near = np.abs(roots - ends).max(axis=1) < 0.1
     kept = found & near & ~tied & (leading < CLEARLY_STABLE)
-    gains = replace(benchmarks, model=model).profit_gain(roots.reshape(-1, *model.shape))
+    gains = benchmarks.gain_of(mean_payoffs(model, roots.reshape(-1, *model.shape)))
     return np.sort(np.where(kept, gains, 0.0))[-STARTS // 4]
 
 

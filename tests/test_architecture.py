@@ -12,6 +12,7 @@ LAYERS = [
     "api",
     "reporting",
     "study",
+    "auditing",
     "learners",
     "engine",
     "equilibrium",

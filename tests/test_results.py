@@ -86,11 +86,13 @@ def test_the_report_opens_with_the_answer_and_is_offline(collusion):
     page = (folder / "report.html").read_text(encoding="utf-8")
     assert page.index("2.876 in calm and 3.124 in war") < page.index("<table")
     assert "static Nash equilibrium (rest point 2) is unstable" in results.answer
-    figures = re.findall(r'<figure class="(.*?)"', page)
+    figures = re.findall(r'<figure class="([\w-]*)', page)
     assert figures == [
         "portrait",
         "close-up",
         "shares",
+        "impulse",
+        "deviations",
         "basins",
         "diagram",
         "paths",

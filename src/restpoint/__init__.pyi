@@ -1,4 +1,5 @@
 from .api.approximation import Approximation
+from .api.exporting import export
 from .api.finite.solutions import auxiliary_games, best_response_dynamics, logit_equilibria, minimax
 from .api.frozen import check_conformance
 from .api.results import (
@@ -9,12 +10,24 @@ from .api.results import (
     load_results,
     report,
 )
-from .api.verbs import basins, evaluate, predict, remedies, run, sensitivities, simulate, trace
+from .api.verbs import (
+    audit,
+    basins,
+    evaluate,
+    predict,
+    remedies,
+    run,
+    sensitivities,
+    simulate,
+    trace,
+)
 from .core.errors import InputError
 from .engine.random import normal, uniform
 from .games.continuous import ContinuousGame
 from .games.finite.game import FiniteGame
 from .games.finite.library import ClassicGame, RandomGame
+from .games.grid.formulas import GridGame
+from .games.grid.library import Bertrand, GridCournot, LogitBertrand
 from .games.markets import Cournot, DifferentiatedBertrand
 from .learners.actor_critic_q import ActorCriticQ
 from .learners.approximation import Block
@@ -31,6 +44,7 @@ from .learners.finite.fictitious import (
 from .learners.finite.fixed import Fixed
 from .learners.finite.q_learning import DecentralisedQ, IndividualQ
 from .learners.gradient import Gradient, SmoothedGradient
+from .learners.q_learning import QLearning
 from .learners.schedule import Rate, Schedule
 from .study.bundled import examples
 from .study.files import load_study
@@ -40,6 +54,7 @@ __all__ = [
     "ActorCritic",
     "ActorCriticQ",
     "Approximation",
+    "Bertrand",
     "BestResponse",
     "Block",
     "ClassicGame",
@@ -54,10 +69,14 @@ __all__ = [
     "FiniteRule",
     "Fixed",
     "Gradient",
+    "GridCournot",
+    "GridGame",
     "IndividualQ",
     "InputError",
+    "LogitBertrand",
     "MarkovFictitiousPlay",
     "PredictionResults",
+    "QLearning",
     "RandomGame",
     "Rate",
     "RunResults",
@@ -68,12 +87,14 @@ __all__ = [
     "StochasticFictitiousPlay",
     "Study",
     "TraceResults",
+    "audit",
     "auxiliary_games",
     "basins",
     "best_response_dynamics",
     "check_conformance",
     "evaluate",
     "examples",
+    "export",
     "load_results",
     "load_study",
     "logit_equilibria",

@@ -1,10 +1,10 @@
 """Policies as datasets: what each is worth, on named axes."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, ClassVar, Generic, TypeVar
+from typing import ClassVar, Generic, TypeVar
 
 import numpy as np
 import xarray as xr
@@ -14,8 +14,9 @@ from restpoint.equilibrium import values
 from restpoint.equilibrium.benchmarks import Benchmarks, static_benchmarks
 from restpoint.equilibrium.field import ResponseField, best_response_field
 from restpoint.equilibrium.finite import decisions
-from restpoint.games.finite.model import FiniteModel
+from restpoint.games.finite.model import FiniteModel, expect
 from restpoint.games.game import Model
+from restpoint.games.grid.model import Anchors
 from restpoint.games.model import ContinuousModel
 
 BY_STATE = ("player", "state")
@@ -28,6 +29,7 @@ AXES = {
     "mean_action": ("player",),
 }
 EQUAL = 1e-6  # as a share of a coordinate's range
+_BENCHMARKS = ["static Nash", "joint optimum"]
 _BATCH_ENTRIES = 20_000_000
 
 
@@ -46,6 +48,10 @@ class Appraiser(ABC, Generic[M]):
     @abstractmethod
     def exploitability(self, policy: Array, rough: bool) -> Array: ...
 
+    @abstractmethod
+    def by_state(self, policy: Array) -> dict[str, Array]:
+        """[batch, ..., state]: what else has a long-run mean."""
+
     @cached_property
     def benchmarks(self) -> Benchmarks | None:
         return static_benchmarks(self.model)
@@ -55,7 +61,7 @@ class Appraiser(ABC, Generic[M]):
         if not (found := self.benchmarks):
             return {}
         both = self.describe("benchmark", np.array([found.nash, found.joint]))
-        return {"market": both.assign_coords(benchmark=["static Nash", "joint optimum"])}
+        return {"market": both.assign_coords(benchmark=_BENCHMARKS)}
 
     def describe(self, axis: str, policy: Array, rough: bool = False) -> xr.Dataset:
         """Policies along `axis`, numbered from 1. `rough` suits the noisy policies of runs."""
@@ -79,11 +85,11 @@ class Appraiser(ABC, Generic[M]):
     def outcomes(self, policy: Array) -> dict[str, Array]:
         """Long-run means per period, by name. `AXES` has their axes after the first."""
         shares = values.stationary_distribution(self.model, policy)
-        payoffs = np.einsum("bis,bs->bi", self.model.stage_payoffs(policy), shares)
-        found = {"stationary": shares, "mean_payoff": payoffs}
+        stages = {"mean_payoff": self.model.stage_payoffs(policy), **self.by_state(policy)}
+        found = {name: np.einsum("b...s,bs->b...", it, shares) for name, it in stages.items()}
         if self.benchmarks:
-            found["profit_gain"] = self.benchmarks.gain_of(payoffs)
-        return found
+            found["profit_gain"] = self.benchmarks.gain_of(found["mean_payoff"])
+        return {"stationary": shares, **found}
 
     def is_static_nash(self, policy: Array) -> Mask:
         """[batch]"""
@@ -109,19 +115,13 @@ class ContinuousAppraiser(Appraiser[ContinuousModel]):
         bounds = {"lower": ("player", model.lower), "upper": ("player", model.upper)}
         return xr.Dataset(coords={"player": [*model.players], "state": [*model.states], **bounds})
 
-    def outcomes(self, policy: Array) -> dict[str, Array]:
-        found, model = super().outcomes(policy), self.model
-        by_state = {"mean_action": policy.swapaxes(1, 2)}
-        for name, formula in model.measures.items():
-            by_state[name] = model.evaluate((formula,), policy.swapaxes(1, 2))[..., 0]
-        shares = found["stationary"]
-        return found | {n: np.einsum("bs...,bs->b...", it, shares) for n, it in by_state.items()}
+    def by_state(self, policy: Array) -> dict[str, Array]:
+        return {"mean_action": policy, **self.model.stage_measures(policy)}
 
     def collusiveness(self, outcomes: Mapping[str, Array]) -> Array:
         """By mean actions, as in Possnig's section 6.1: the least output, or the highest prices."""
         assert self.benchmarks
-        way = np.sign((self.benchmarks.joint - self.benchmarks.nash).sum())
-        return way * outcomes["mean_action"].sum(axis=1) / self.model.width.sum()
+        return self.benchmarks.upward * outcomes["mean_action"].sum(axis=1) / self.model.width.sum()
 
     def exploitability(self, policy: Array, rough: bool) -> Array:
         return values.exploitability(self.field.versions()[1 if rough else -1], policy)
@@ -144,6 +144,22 @@ class FiniteAppraiser(Appraiser[FiniteModel]):
     def exploitability(self, policy: Array, rough: bool) -> Array:
         return decisions.exploitability(self.model, policy)
 
+    def by_state(self, policy: Array) -> dict[str, Array]:
+        if not (gridded := self.model.gridded):
+            return {}
+        measures = {name: expect(it, policy) for name, it in gridded.measures.items()}
+        return {"mean_action": expect(gridded.levels, policy[:, None]), **measures}
 
-def appraiser_of(model: Model) -> Appraiser[Any]:
-    return FiniteAppraiser(model) if isinstance(model, FiniteModel) else ContinuousAppraiser(model)
+    def market(self) -> dict[str, xr.Dataset]:
+        if self.model.gridded and self.benchmarks:
+            return describe_anchors(self.benchmarks.anchors, self.model.players)
+        return super().market()
+
+
+def describe_anchors(anchors: Anchors | None, players: Sequence[str]) -> dict[str, xr.Dataset]:
+    """The dataset `market`, with benchmarks that lie off the grid and so have no policy."""
+    if not anchors:
+        return {}
+    found = {"mean_action": anchors.actions, "mean_payoff": anchors.payoffs, **anchors.measures}
+    variables = {name: (("benchmark", *AXES.get(name, ())), it) for name, it in found.items()}
+    return {"market": xr.Dataset(variables, {"benchmark": _BENCHMARKS, "player": [*players]})}

@@ -36,7 +36,7 @@ def check_conformance(study: StudyLike, periods: int = 100_000) -> xr.Dataset:
     attribute `conforms` says whether all agree. Critics first settle for `periods`.
     """
     study, random = load_study(study), np.random.default_rng(0)
-    model, learners = study.game.model, cast(list[Any], study.seats)
+    model, learners = study.model, cast(list[Any], study.seats)
     if periods < 1:
         raise InputError("periods", "should be at least 1.", periods)
     ode = _finite_ode(study)
@@ -50,7 +50,8 @@ def check_conformance(study: StudyLike, periods: int = 100_000) -> xr.Dataset:
         found = [updates(study, policy, _RUNS, periods, periods) for policy in policies]
         field = np.array([ode.mean_update(points).mean(axis=0) for _, points in found])
     else:
-        limit = limiting_field(cast(ContinuousModel, model), learners)
+        model = cast(ContinuousModel, model)
+        limit = limiting_field(model, learners)
         names = [f"{player} in {state}" for player in model.players for state in model.states]
         points = limit.lower + width(limit) * random.uniform(0.3, 0.7, (_POINTS, len(names)))
         found = [updates(study, it.reshape(model.shape), _RUNS, periods, periods) for it in points]
@@ -109,7 +110,7 @@ def updates(
 
 
 def _finite_ode(study: Study) -> LearningODE | None:
-    model, learners = study.game.model, cast(list[Any], study.seats)
+    model, learners = study.model, cast(list[Any], study.seats)
     return LearningODE(model, learners) if isinstance(model, FiniteModel) else None
 
 

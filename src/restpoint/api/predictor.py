@@ -17,6 +17,7 @@ from restpoint.dynamics.cycles import SAMPLES, Cycle, beside_foci, find_cycles, 
 from restpoint.dynamics.field import width
 from restpoint.dynamics.orbits import Flows
 from restpoint.games.finite.model import FiniteModel
+from restpoint.games.model import ContinuousModel
 from restpoint.learners.finite.system import FiniteSystem
 from restpoint.learners.system import ContinuousSystem
 from restpoint.study.study import Study
@@ -29,10 +30,10 @@ S = TypeVar("S", bound=AnySystem)
 
 
 def system_of(study: Study) -> AnySystem:
-    model, learners = study.game.model, cast(list[Any], study.seats)
+    model, learners = study.model, cast(list[Any], study.seats)
     if isinstance(model, FiniteModel):
         return FiniteSystem(model, learners)
-    return ContinuousSystem(model, learners)
+    return ContinuousSystem(cast(ContinuousModel, model), learners)
 
 
 @dataclass(frozen=True)

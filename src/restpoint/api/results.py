@@ -10,17 +10,18 @@ import xarray as xr
 
 from restpoint.core.errors import InputError, suggest
 from restpoint.core.files import replacing
+from restpoint.reporting import tidy
 from restpoint.reporting.answer import answer
 from restpoint.reporting.as_json import as_json
 from restpoint.reporting.facts import Facts
 from restpoint.reporting.finite.facts import FiniteFacts
+from restpoint.reporting.grid.facts import GridFacts
 from restpoint.reporting.tables import tables
 from restpoint.study import storage
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-_TABLES = ("runs", "branches", "events", "rest_points", "equilibria", "map", "remedies")
 _PREDICTION = {"rest_points", "assumptions"}
 
 
@@ -29,8 +30,11 @@ class Results:
 
     def __init__(self, datasets: Mapping[str, xr.Dataset]) -> None:
         self.datasets = dict(datasets)
-        finite = any("action_name" in dataset.coords for dataset in self.datasets.values())
-        self.facts = (FiniteFacts if finite else Facts)(self.datasets)
+        coords = {name for dataset in self.datasets.values() for name in dataset.coords}
+        kind = (
+            FiniteFacts if "action_name" in coords else (GridFacts if "grid" in coords else Facts)
+        )
+        self.facts = kind(self.datasets)
 
     @property
     def answer(self) -> str:
@@ -41,21 +45,16 @@ class Results:
         """What `--json` prints."""
         return as_json(self.facts)
 
+    @property
+    def table_names(self) -> list[str]:
+        return tidy.names(self.facts)
+
     def table(self, name: str | None = None) -> pd.DataFrame:
-        """A tidy table of `runs`, `branches`, `events`, `rest_points` or `equilibria`, with a row
-        per entry of a policy; or of `map` or `remedies`, with a row per cell.
-        """
-        known = [key for key in _TABLES if key in self.datasets]
-        name = name or known[0]
-        if name not in known:
+        """A tidy table, by one of `table_names`."""
+        known = self.table_names
+        if (name := name or known[0]) not in known:
             raise InputError("name", f"is no table of these results. {suggest(name, known)}", name)
-        whole = self.facts.matched_runs() if name == "runs" else self.datasets[name]
-        order = [*whole["policy" if "policy" in whole else "stable"].dims]
-        dataset = whole.drop_dims([it for it in whole.dims if it not in order])
-        frame = dataset.drop_vars(["lower", "upper"], errors="ignore").to_dataframe(order)
-        return (
-            frame[frame["action_name"] != ""] if "action_name" in frame else frame
-        ).reset_index()
+        return tidy.table(self.facts, name)
 
     def plot(self, name: str | None = None) -> "Figure":
         """One figure of the report: `portrait`, `shares`, `paths` or `eigenvalues`; in a continuous
@@ -166,6 +165,15 @@ class SimulationResults(Results):
         """Means and standard errors over the completed runs."""
         return self.facts.summary
 
+    @property
+    def audit(self) -> xr.Dataset | None:
+        """Each run's verdict and the tests behind it, from `audit`, or from `run` in a market."""
+        return self.datasets.get("audit")
+
+    @property
+    def controls(self) -> xr.Dataset | None:
+        return self.datasets.get("controls")
+
 
 class RunResults(TraceResults, SimulationResults):
     @property
@@ -184,7 +192,11 @@ def load_results(folder: str | PathLike[str]) -> Results:
         return kind({k: v for k, v in datasets.items() if k != "match"})
     if "runs" in datasets:
         return SimulationResults(
-            {k: v for k, v in datasets.items() if k in ("runs", "learning", "market")}
+            {
+                k: v
+                for k, v in datasets.items()
+                if k in ("runs", "learning", "market", "audit", "controls")
+            }
         )
     raise InputError(str(folder), "holds no saved results. Give a folder that `--out` wrote.")
 

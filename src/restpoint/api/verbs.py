@@ -4,6 +4,8 @@
 without it nothing is written. `workers` is the number of threads, by default one per core.
 """
 
+import hashlib
+import json
 from collections.abc import Callable, Mapping
 from os import PathLike
 from pathlib import Path
@@ -13,8 +15,11 @@ import numpy as np
 import xarray as xr
 from numpy.typing import ArrayLike
 
+from restpoint.api.auditing import check_market, describe_audit
+from restpoint.api.controls import Controls
 from restpoint.api.describe import BY_STATE, ContinuousAppraiser
 from restpoint.api.finite import solutions
+from restpoint.api.given import given_runs
 from restpoint.api.predictors import AnyPredictor, predictor_of
 from restpoint.api.results import (
     PredictionResults,
@@ -79,6 +84,52 @@ def trace(study: StudyLike, overrides: Overrides = None, *, out: Folder = None) 
     return _carry_out(TraceResults, predictor, out, compute)
 
 
+def audit(
+    study: StudyLike,
+    overrides: Overrides = None,
+    *,
+    policy: Any = None,
+    controls: bool = False,
+    out: Folder = None,
+    workers: int | None = None,
+    device: str = "cpu",
+) -> SimulationResults:
+    """Simulate, and say whether each run's outcome is collusion or only high prices.
+
+    With `policy`, a file or an array, those policies are audited instead. `controls` also plays the
+    study without memory, without patience, and with firms that were trained apart.
+    """
+    predictor = predictor_of(load_study(study, overrides))
+    appraiser = predictor.appraiser
+    check_workers(workers)
+    check_market(appraiser)
+    if policy is not None:
+        if controls:
+            raise InputError(
+                "controls", "need the learners, so they do not go with given policies."
+            )
+        runs = given_runs(appraiser, policy)
+        digest = hashlib.sha256(runs["policy"].values.tobytes()).hexdigest()
+        return _carry_out(
+            SimulationResults,
+            predictor,
+            out,
+            lambda: {"runs": runs} | describe_audit(appraiser, runs, workers),
+            digest,
+        )
+    simulator = Simulator(predictor.study, workers, device)
+    others = Controls(simulator, workers, device) if controls else None
+
+    def compute() -> Datasets:
+        datasets = simulator.datasets(appraiser, others.rematch if others else None)
+        datasets |= describe_audit(appraiser, datasets["runs"], workers)
+        if others and "audit" in datasets:
+            datasets |= others.datasets(appraiser, datasets["runs"], datasets["audit"])
+        return datasets
+
+    return _carry_out(SimulationResults, predictor, out, compute)
+
+
 def basins(
     study: StudyLike,
     overrides: Overrides = None,
@@ -134,7 +185,7 @@ def run(
     workers: int | None = None,
     device: str = "cpu",
 ) -> RunResults:
-    """Predict, simulate and match the two; then trace and compare remedies, if the study asks."""
+    """Predict, simulate match the two and audit a market; trace and compare remedies if asked."""
     study = load_study(study, overrides)
     predictor, simulator = predictor_of(study), Simulator(study, workers, device)
     tracer = Tracer(study) if study.trace and not predictor.system.why_none() else None
@@ -144,6 +195,8 @@ def run(
     def compute() -> Datasets:
         datasets = predictor.datasets() | simulator.datasets(predictor.appraiser)
         datasets |= predictor.match(datasets["runs"])
+        if predictor.appraiser.benchmarks:
+            datasets |= describe_audit(predictor.appraiser, datasets["runs"], workers)
         if has_rival_attractors(predictor):
             datasets |= describe_basins(predictor, _RUN_STARTS, workers)
         if tracer:
@@ -182,9 +235,16 @@ def evaluate(game: Game, policy: ArrayLike, points: int = 201) -> xr.Dataset:
 
 
 def _carry_out(
-    kind: type[R], predictor: AnyPredictor, out: Folder, compute: Callable[[], Datasets]
+    kind: type[R],
+    predictor: AnyPredictor,
+    out: Folder,
+    compute: Callable[[], Datasets],
+    given_policies: str = "",
 ) -> R:
+    """An audit of `given_policies`, by their digest, is another study than that of its runs."""
     resolved = predictor.study.model_dump_json()
+    if given_policies:
+        resolved = json.dumps(json.loads(resolved) | {"given_policies": f"sha256 {given_policies}"})
     if out is not None:
         storage.claim(Path(out), resolved)
     results = kind(storage.stamp(compute() | predictor.appraiser.market(), resolved))

@@ -3,6 +3,7 @@
 import gc
 import hashlib
 import io
+import json
 import os
 import sys
 from pathlib import Path
@@ -32,6 +33,7 @@ Workers = Annotated[int | None, typer.Option(help="Threads to play on. Default: 
 Device = Annotated[str, typer.Option(help="Where to play. This version has only cpu.")]
 UnusedWorkers = Annotated[int | None, typer.Option(hidden=True)]  # every verb takes both options
 UnusedDevice = Annotated[str, typer.Option(hidden=True)]
+Saved = Annotated[Path, typer.Argument(metavar="DIR", help="A folder of saved results.")]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object instead of tables.")]
 
 
@@ -44,7 +46,7 @@ def run(
     device: Device = "cpu",
     as_json: Json = False,
 ) -> None:
-    """Predict, simulate, match the two, trace, and write the report (under restpoint-results)."""
+    """Predict, simulate, match, trace and audit; write the report (under restpoint-results)."""
     loaded = restpoint.load_study(study, _overrides(changes))
     # Each variant of a study gets its own folder, so that no run overwrites another.
     variant = hashlib.sha256(loaded.model_dump_json().encode()).hexdigest()[:8]
@@ -92,6 +94,34 @@ def trace(
 ) -> None:
     """Follow the rest points and their stability as a parameter moves."""
     _show(restpoint.trace(study, _overrides(changes), out=out), out, as_json)
+
+
+@app.command()
+def audit(
+    study: StudyName,
+    changes: Changes = None,
+    policy: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Audit these policies instead.")
+    ] = None,
+    controls: Annotated[
+        bool, typer.Option("--controls", help="Also play the matched controls.")
+    ] = False,
+    out: Out = None,
+    workers: Workers = None,
+    device: Device = "cpu",
+    as_json: Json = False,
+) -> None:
+    """Say whether the outcome is collusion, or only high prices."""
+    results = restpoint.audit(
+        study,
+        _overrides(changes),
+        policy=policy,
+        controls=controls,
+        out=out,
+        workers=workers,
+        device=device,
+    )
+    _show(results, out, as_json)
 
 
 @app.command()
@@ -148,12 +178,23 @@ def examples(
 
 @app.command()
 def report(
-    folder: Annotated[Path, typer.Argument(metavar="DIR", help="A folder of saved results.")],
+    folder: Saved,
     as_json: Json = False,
 ) -> None:
     """Draw the report again from saved results, without computing again."""
     restpoint.report(folder)
     _show(restpoint.load_results(folder), folder, as_json)
+
+
+@app.command()
+def export(
+    folder: Saved,
+    out: Annotated[Path | None, typer.Option(metavar="DIR", help="Default: DIR/export.")] = None,
+    as_json: Json = False,
+) -> None:
+    """Write the tables of saved results as CSV files."""
+    written = [*map(str, restpoint.export(folder, out))]
+    print(json.dumps({"files": written}) if as_json else "\n".join(written))
 
 
 def _overrides(changes: list[str] | None) -> dict[str, Any]:

@@ -42,6 +42,11 @@ class Settings(BaseModel):
         # A table of the settings that were given must still say what they are settings of.
         self.model_fields_set.update({"kind"} & fields.keys())
 
+    def __getstate__(self) -> dict[str, Any]:
+        """Pickle the settings alone; what was built from them is built again."""
+        settings = {name: getattr(self, name) for name in type(self).model_fields}
+        return super().__getstate__() | {"__dict__": settings}
+
     def given(self) -> dict[str, Any]:
         """The settings that were given, as a study file's tables."""
         return self.model_dump(exclude_unset=True, exclude_none=True)

@@ -23,7 +23,8 @@ def continuous_arena(model: ContinuousModel) -> Arena:
         action_type=np.float64,
         policy_shape=(states,),
         layout=[("states", np.int64), ("parameters", np.float64, model.parameters.shape)],
-        values={"states": states, "parameters": model.parameters, "moving": True},
+        values={"states": states, "parameters": model.parameters},
+        takes_turns=False,
         start=_start,
         play=_play_step(tuple(payoffs + noise + row for payoffs, noise, row in parts), players),
     )

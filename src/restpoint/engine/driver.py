@@ -11,17 +11,19 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from restpoint.core.arrays import Array, Record
+from restpoint.core.arrays import Array, Mask, Record
 from restpoint.core.errors import InputError
 from restpoint.engine.kernel import Table
 from restpoint.engine.parts import Status
 
 Progress = Callable[[float], None]  # is told the share of the work that is done
+Sequel = Callable[[Record, Array, slice], None]  # gets the records, histories and rows of a batch
 
 MAX_BYTES = 4 * 2**30  # for the runs in play, and again for their recorded paths
 _BATCH_BYTES = 32 * 2**20
 _BATCH_RUNS = 2048
 _BATCH_PERIODS = 4_000_000  # enough work to hide Python's share of a batch
+_FEW_RUNS = 16  # share the cost of snapshots, if each worker gets many batches
 _BLOCK_SECONDS = 0.05
 _SNAPSHOTS = 64
 
@@ -34,6 +36,11 @@ class Played:
     status: NDArray[np.int64]  # [run]
     seconds: float  # spent playing, without compilation
     records: Mapping[tuple[str, str], Array]  # [run, time, ...], by owner and name
+    kept: Mapping[tuple[str, str], Array]  # [run, ...], likewise
+
+    @property
+    def is_sound(self) -> Mask:
+        return Status.is_sound(self.status)
 
     def of_players(self, name: str) -> Array | None:
         """[run, time, player, ...]: a recorded field, with NaN for a player that has none."""
@@ -43,8 +50,8 @@ class Played:
         return np.stack([np.full_like(some, np.nan) if it is None else it for it in own], axis=2)
 
 
-def snapshot_times(periods: int) -> NDArray[np.int64]:
-    spaced = np.geomspace(1, periods, _SNAPSHOTS).round().astype(np.int64)
+def snapshot_times(periods: int, count: int | None = None) -> NDArray[np.int64]:
+    spaced = np.geomspace(1, periods, count or _SNAPSHOTS).round().astype(np.int64)
     return np.unique([0, *spaced[:-1], periods])
 
 
@@ -58,9 +65,10 @@ def check_fits(table: Table, runs: int, periods: int) -> None:
     if table.bytes_per_run > MAX_BYTES:
         need = f"one run would need {table.bytes_per_run / 2**30:.3g} GiB for its windows"
         raise InputError("periods", f"{need}; {limit}. Use fewer, or shorter windows.", periods)
-    entries = table.arena.players * math.prod(table.arena.policy_shape)
-    entries += sum(map(math.prod, table.recorded.values()))
-    if (size := 8 * runs * len(snapshot_times(periods)) * entries) > MAX_BYTES:
+    arena, times = table.arena, len(snapshot_times(periods, table.arena.snapshots))
+    policy = arena.players * math.prod(arena.policy_shape) * np.dtype(arena.policy_type).itemsize
+    others = sum(it.nbytes for it in table.fields("recorded").values())
+    if (size := runs * (policy * (1 if arena.snapshots else times) + others * times)) > MAX_BYTES:
         need = f"their paths would need {size / 2**30:.3g} GiB"
         raise InputError("runs", f"{need}; {limit}. Use fewer.", runs)
 
@@ -72,15 +80,21 @@ def play(
     seed: int,
     workers: int | None = None,
     progress: Progress | None = None,
+    sequel: Sequel | None = None,
 ) -> Played:
-    """The results depend on the seed alone: not on workers, batches or blocks."""
+    """The results depend on the seed alone: not on workers, batches or blocks.
+
+    A `sequel` gets each batch once it is played. Batches are then whole groups of as many runs as
+    there are players, but for the last.
+    """
     check_fits(table, runs, periods)
     workers = min(workers or available_cores(), runs, MAX_BYTES // table.bytes_per_run)
     size = min(math.ceil(runs / workers), _BATCH_BYTES // table.bytes_per_run, _BATCH_RUNS)
     if not any(program.hook for program in table.programs):
-        size = min(size, _BATCH_PERIODS // periods)
-    size = max(size, 1)
-    job = _Job(table, runs, periods, seed)
+        size = min(size, max(_BATCH_PERIODS // periods, min(_FEW_RUNS, runs // (8 * workers))))
+    group = table.arena.players if sequel else 1
+    size = max(size // group, 1) * group
+    job = _Job(table, runs, periods, seed, sequel)
     for count in {size, runs % size} - {0}:
         table.warm_hooks(count)
     began = time.perf_counter()
@@ -98,22 +112,33 @@ def play(
             job.stop.set()
             pool.shutdown(cancel_futures=True)
     seconds = time.perf_counter() - began
-    return Played(job.times, job.paths, job.periods, job.status, seconds, job.records)
+    return Played(job.times, job.paths, job.periods, job.status, seconds, job.records, job.kept)
 
 
 class _Job:
     """The results so far. Each batch writes only its own rows."""
 
-    def __init__(self, table: Table, runs: int, periods: int, seed: int) -> None:
+    def __init__(
+        self, table: Table, runs: int, periods: int, seed: int, sequel: Sequel | None
+    ) -> None:
         self.table = table
+        self.sequel = sequel
         self.seed = seed
         _ = table.kernel  # compiles, before the clock starts
         self.stop = threading.Event()
-        self.times = snapshot_times(periods)
-        self.paths = np.empty((runs, len(self.times), len(table.seats), *table.arena.policy_shape))
-        self.records = {
-            key: np.empty((runs, len(self.times), *shape)) for key, shape in table.recorded.items()
-        }
+        arena = table.arena
+        self.times = snapshot_times(periods, arena.snapshots)
+        length = 1 if arena.snapshots else len(self.times)
+        self.paths: Array = np.empty(
+            (runs, length, arena.players, *arena.policy_shape), arena.policy_type
+        )
+        self.records, self.kept = (
+            {
+                key: np.empty((runs, *axes, *it.shape), it.dtype)
+                for key, it in table.fields(kind).items()
+            }
+            for kind, axes in (("recorded", [len(self.times)]), ("kept", []))
+        )
         self.reached, self.periods, self.status = np.zeros((3, runs), dtype=np.int64)
 
     def play_batch(self, indexes: range) -> None:
@@ -122,20 +147,28 @@ class _Job:
         policies = [runs[seat]["policy"] for seat in table.seats]
         table.advance(runs, histories, 0, 0)
         period, block = 0, 1
+        recorded = [(runs[owner][name], it) for (owner, name), it in self.records.items()]
+        if not table.arena.snapshots:
+            recorded += [(it, self.paths[:, :, player]) for player, it in enumerate(policies)]
+        status = runs["world"]["status"]
         for snapshot, target in enumerate(self.times.tolist()):
-            while period < target:
+            while period < target and not status.all():
                 if self.stop.is_set():
                     return
                 until = min(target, period + block)
                 block = self._advance(runs, histories, until, until - period, block)
                 period = self.reached[rows] = until
-            for player, policy in enumerate(policies):
-                self.paths[rows, snapshot, player] = policy
-            for (owner, name), record in self.records.items():
-                record[rows, snapshot] = runs[owner][name]
-        self.periods[rows] = runs["period"]
+            for field, record in recorded:
+                record[rows, snapshot] = field
+        self.paths[rows, -1] = np.stack(policies, axis=1)
+        for (owner, name), kept in self.kept.items():
+            kept[rows] = runs[owner][name]
+        self.periods[rows], self.reached[rows] = runs["period"], self.times[-1]
         finite = np.isfinite(self.paths[rows, -1]).reshape(len(runs), -1).all(axis=1)
-        self.status[rows] = np.where(finite, runs["world"]["status"], Status.DIVERGED)
+        unfinished = Status.PERIOD_LIMIT if table.patience else Status.COMPLETED
+        self.status[rows] = np.where(finite, np.where(status, status, unfinished), Status.DIVERGED)
+        if self.sequel:
+            self.sequel(runs, histories, rows)
 
     def _advance(self, runs: Record, histories: Array, until: int, length: int, block: int) -> int:
         """Play one block, and return a length for the next that should take `_BLOCK_SECONDS`."""

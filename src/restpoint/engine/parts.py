@@ -17,15 +17,21 @@ from restpoint.core.compiler import Step, inline
 
 
 class Status(IntEnum):
-    """How a run ended. A step may set any but the first, which stops the run."""
+    """How a run ended. A step may set a fault, which stops the run."""
 
     COMPLETED = 0
     INVALID_OUTCOME = 1  # a payoff was not finite, or the transitions were not probabilities
     DIVERGED = 2  # a policy was not finite, or was no mixed action
+    CONVERGED = 3  # no policy changed for as long as the stopping rule asks
+    PERIOD_LIMIT = 4  # that rule had not been met by the last period
 
     @classmethod
     def labels(cls, codes: NDArray[np.int64]) -> NDArray[np.str_]:
         return np.array([status.name.lower().replace("_", "-") for status in cls])[codes]
+
+    @classmethod
+    def is_sound(cls, codes: NDArray[np.int64]) -> NDArray[np.bool_]:
+        return np.isin(codes, [cls.INVALID_OUTCOME, cls.DIVERGED], invert=True)
 
 
 @dataclass(frozen=True)
@@ -35,6 +41,7 @@ class Arena:
     observed[player]  what each player sees of the state
     moving[player]    whether each player acts now; if not, its last action stands
     ended             whether the game has just ended, and begun again
+    earned[player]    the sum of each player's payoffs so far
     actions[player], payoffs[player], status
 
     `start(world)` sets `observed` and `moving` for period 1. `play(world)` turns `actions` into
@@ -49,6 +56,10 @@ class Arena:
     start: Step
     play: Step
     recorded: tuple[str, ...] = ()  # fields to keep at each snapshot
+    kept: tuple[str, ...] = ()  # and at the end, beside `earned`
+    takes_turns: bool = True  # if not, `moving` is never read
+    policy_type: type = np.float64
+    snapshots: int | None = None  # if given, so many; and policies are kept only at the end
 
 
 @inline
@@ -94,3 +105,6 @@ class Program:
     hook: Hook | None = None
     informed: bool = False
     recorded: tuple[str, ...] = ()  # fields to keep at each snapshot, beside the policy
+    kept: tuple[str, ...] = ()  # and at the end
+    can_diverge: bool = True
+    last_change: Step | None = None  # `last_change(me)`: the last period that changed its policy

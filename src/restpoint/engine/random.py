@@ -24,14 +24,18 @@ def streams(seed: int, run: int, count: int) -> NDArray[np.uint64]:
 
 
 @inline
+def bits(owner: Record) -> np.uint64:
+    mixed = owner.stream + _INCREMENT
+    owner.stream = mixed
+    mixed = (mixed ^ (mixed >> np.uint64(30))) * _FIRST_MIX
+    mixed = (mixed ^ (mixed >> np.uint64(27))) * _SECOND_MIX
+    return mixed ^ (mixed >> np.uint64(31))
+
+
+@inline
 def uniform(owner: Record) -> float:
     """A draw from [0, 1)."""
-    bits = owner.stream + _INCREMENT
-    owner.stream = bits
-    bits = (bits ^ (bits >> np.uint64(30))) * _FIRST_MIX
-    bits = (bits ^ (bits >> np.uint64(27))) * _SECOND_MIX
-    bits = bits ^ (bits >> np.uint64(31))
-    return np.int64(bits >> np.uint64(11)) * 2.0**-53
+    return np.int64(bits(owner) >> np.uint64(11)) * 2.0**-53
 
 
 @inline

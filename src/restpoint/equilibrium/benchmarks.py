@@ -4,7 +4,7 @@ Both are found state by state, within the action bounds, by players who ignore t
 """
 
 from dataclasses import dataclass, field, replace
-from functools import cached_property, lru_cache
+from functools import lru_cache
 
 import numpy as np
 
@@ -12,10 +12,12 @@ from restpoint.core.arrays import Array
 from restpoint.dynamics.field import Restricted
 from restpoint.dynamics.search import find_rest_points
 from restpoint.equilibrium.field import ResponseField, best_response_field
-from restpoint.equilibrium.values import mean_payoffs
+from restpoint.equilibrium.finite.decisions import own_payoffs
+from restpoint.equilibrium.values import stationary_distribution
 from restpoint.games.codegen import Expressions, entry
-from restpoint.games.finite.model import FiniteModel
+from restpoint.games.finite.model import FiniteModel, Gridded
 from restpoint.games.game import Model
+from restpoint.games.grid.model import Anchors, GridModel
 from restpoint.games.model import ContinuousModel
 
 _TIE = 1e-7  # as a share of the stakes
@@ -26,28 +28,62 @@ class Benchmarks:
     model: Model
     nash: Array  # a policy; of several equilibria, that with the highest total payoff
     joint: Array
+    anchors: Anchors  # what they come to; off the grid, if the game is another written out
 
-    def profit_gain(self, policy: Array) -> Array:
-        """The share of the way from Nash to joint optimum that long-run total payoff has gone."""
-        return self.gain_of(mean_payoffs(self.model, policy))
+    @classmethod
+    def of(cls, model: Model, nash: Array, joint: Array) -> "Benchmarks":
+        both = np.array([nash, joint])
+        shares, actions, measures = stationary_distribution(model, both), np.zeros((2, 1)), {}
+        payoffs = np.einsum("bis,bs->bi", model.stage_payoffs(both), shares)
+        if isinstance(model, ContinuousModel):
+            actions = np.einsum("bis,bs->bi", both, shares)
+            measures = {
+                n: (it * shares).sum(axis=1) for n, it in model.stage_measures(both).items()
+            }
+        return cls(model, nash, joint, Anchors(actions, payoffs, measures))
+
+    @property
+    def upward(self) -> float:
+        return self.anchors.upward
 
     def gain_of(self, payoffs: Array) -> Array:
-        """The same, from long-run payoffs [..., player]."""
-        low, high = self.totals
-        return (payoffs.sum(axis=-1) - low) / (high - low)
-
-    @cached_property
-    def totals(self) -> Array:
-        return mean_payoffs(self.model, np.array([self.nash, self.joint])).sum(axis=-1)
+        return self.anchors.gain_of(payoffs)
 
 
 def static_benchmarks(model: Model) -> Benchmarks | None:
     """None unless the game is a market: it has a pure static Nash and a higher joint optimum."""
+    if isinstance(model, FiniteModel) and model.gridded:
+        return _from_source(model, model.gridded)
     found = _on_grid(model) if isinstance(model, FiniteModel) else _on_intervals(model)
     if found is None:
         return None
-    low, high = found.totals
+    low, high = found.anchors.payoffs.sum(axis=1)
     return found if high - low > _TIE * model.stakes.sum() else None
+
+
+def anchors_of(model: GridModel) -> Anchors | None:
+    """Likewise."""
+    if isinstance(model.anchors, ContinuousModel):
+        found = static_benchmarks(model.anchors)
+        return found.anchors if found else None
+    low, high = model.anchors.payoffs.sum(axis=1)
+    return model.anchors if high - low > _TIE * abs(high) else None
+
+
+def _from_source(model: FiniteModel, gridded: Gridded) -> Benchmarks | None:
+    """With the policies on the grid that are nearest."""
+    if isinstance(gridded.source, GridModel):
+        if not (anchors := anchors_of(gridded.source)):
+            return None
+        wanted = anchors.actions[..., None]
+    elif found := static_benchmarks(gridded.source):
+        anchors, wanted = found.anchors, np.array([found.nash, found.joint])
+    else:
+        return None
+    levels = own_payoffs(list(gridded.levels), model.uniform)
+    misses = np.where(model.allowed, np.abs(levels - wanted[..., None]), np.inf)
+    nash, joint = np.eye(model.shape[-1])[misses.argmin(axis=-1)]
+    return Benchmarks(model, nash, joint, anchors)
 
 
 def _on_grid(model: FiniteModel) -> Benchmarks | None:
@@ -58,14 +94,14 @@ def _on_grid(model: FiniteModel) -> Benchmarks | None:
             return None
         profiles = np.unravel_index(scores.argmax(axis=1), total.shape[1:])
         policies.append(np.eye(model.shape[-1])[np.array(profiles)])
-    return Benchmarks(model, *policies)
+    return Benchmarks.of(model, *policies)
 
 
 def _on_intervals(model: ContinuousModel) -> Benchmarks | None:
     used = _parameters_in(model.payoffs, len(model.parameters))
     numbers = np.concatenate([model.lower, model.upper, model.parameters[used]])
     policies = _solve_stages(_Stages(model.payoffs, numbers.tobytes(), model))
-    return None if policies is None else Benchmarks(model, *policies)
+    return None if policies is None else Benchmarks.of(model, *policies)
 
 
 @dataclass(frozen=True)

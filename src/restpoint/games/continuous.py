@@ -8,7 +8,7 @@ import sympy
 from pydantic import AfterValidator, Field
 
 from restpoint.core.errors import InputError
-from restpoint.core.settings import Number, OneOrByName, OneOrEach, Whole, by_name, each
+from restpoint.core.settings import IF_GIVEN, Number, OneOrByName, OneOrEach, Whole, by_name, each
 from restpoint.games import checks
 from restpoint.games.codegen import Expressions, entry
 from restpoint.games.formulas import Formula, Scope, check_name
@@ -31,6 +31,7 @@ def _interval(bounds: list[float]) -> list[float]:
 
 Interval = Annotated[list[Number], AfterValidator(_interval)]
 Punishment = Annotated[Whole, Field(ge=1, lt=MAX_STATES)]
+GridPoints = Annotated[Whole | None, IF_GIVEN, Field(ge=2, le=10_000)]  # for tabular learners
 
 
 class ContinuousGame(Game):
@@ -60,6 +61,7 @@ class ContinuousGame(Game):
     signals: dict[str, Formula] | None = Field(None, min_length=1, max_length=MAX_STATES)
     monitoring: Monitoring | None = None
     punishment: Punishment = 1
+    grid_points: GridPoints = None
 
     def build(self) -> ContinuousModel:
         if self.punishment != 1 and self.monitoring != "trigger":

@@ -2,15 +2,16 @@
 
 from abc import abstractmethod
 from functools import cached_property
-from typing import Annotated, Any, Self, TypeAlias
+from typing import Annotated, Self, TypeAlias
 
 from pydantic import Field, model_validator
 
 from restpoint.core.settings import Number, Settings
 from restpoint.games.finite.model import FiniteModel
+from restpoint.games.grid.model import GridModel
 from restpoint.games.model import ContinuousModel
 
-Model: TypeAlias = ContinuousModel | FiniteModel
+Model: TypeAlias = ContinuousModel | FiniteModel  # those with a policy for each of their states
 
 Discount = Annotated[Number, Field(ge=0, lt=1)]
 DISCOUNT_HELP = "Give the weight on next period's value: at least 0 and below 1, such as 0.95."
@@ -22,16 +23,11 @@ class Game(Settings):
     kind: str
 
     @abstractmethod
-    def build(self) -> Model: ...
+    def build(self) -> Model | GridModel: ...
 
     @cached_property
-    def model(self) -> Model:
+    def model(self) -> Model | GridModel:
         return self.build()
-
-    def __getstate__(self) -> dict[str, Any]:
-        """Pickle the settings alone; the model is built again from them."""
-        settings = {name: getattr(self, name) for name in type(self).model_fields}
-        return super().__getstate__() | {"__dict__": settings}
 
     @model_validator(mode="after")
     def _can_be_built(self) -> Self:

@@ -12,7 +12,14 @@ from pydantic import Discriminator, Field, Tag
 from restpoint.core.arrays import Array
 from restpoint.core.errors import InputError
 from restpoint.core.settings import Number, OneOrEach, Whole, each, is_list
-from restpoint.games.continuous import MAX_PLAYERS, MAX_STATES, ContinuousGame, Interval, Punishment
+from restpoint.games.continuous import (
+    MAX_PLAYERS,
+    MAX_STATES,
+    ContinuousGame,
+    GridPoints,
+    Interval,
+    Punishment,
+)
 from restpoint.games.game import DISCOUNT_HELP, Discount, Game
 from restpoint.games.model import ContinuousModel
 from restpoint.games.monitoring import Monitoring
@@ -30,6 +37,23 @@ Bounds = Annotated[
 ]
 
 
+def each_interval(field: str, bounds: Any, firms: int) -> list[Any]:
+    return [bounds] * firms if _nested(bounds) == "<one>" else each(field, bounds, firms, "firm")
+
+
+def cournot_price(intercept: float, costs: Array) -> float:
+    """At the one-period equilibrium under linear demand."""
+    # With the k cheapest firms active the price is (intercept + their costs) / (k + 1), and
+    # a further firm is active exactly when it lowers that price.
+    price = float(((intercept + np.cumsum(np.sort(costs))) / np.arange(2, len(costs) + 2)).min())
+    if price >= intercept:
+        fix = f"Put at least one below the intercept, {intercept:g}."
+        raise InputError(
+            "costs", f"leave no firm a profit. {fix}", np.unique(costs).squeeze().tolist()
+        )
+    return price
+
+
 class Market(Game):
     """The public signal is the band, between `thresholds`, that holds price + noise x shock."""
 
@@ -44,6 +68,7 @@ class Market(Game):
     thresholds: OneOrEach[Number] | None = None
     monitoring: Monitoring = "regime-switching"
     punishment: Punishment = 1
+    grid_points: GridPoints = None
 
     @abstractmethod
     def static_nash(self) -> tuple[Array, float]:
@@ -77,6 +102,7 @@ class Market(Game):
             signals=self._signals(len(thresholds)),
             monitoring=self.monitoring,
             punishment=self.punishment,
+            grid_points=self.grid_points,
             **game,
         )
 
@@ -88,9 +114,7 @@ class Market(Game):
             width = self.default_width()
             lower = np.maximum(self.static_nash()[0] - width / 2, 0)
             return [[low, low + width] for low in lower.tolist()]
-        if _nested(self.bounds) == "<one>":
-            return [self.bounds] * self.firms
-        return each("bounds", self.bounds, self.firms, "firm")
+        return each_interval("bounds", self.bounds, self.firms)
 
     def _thresholds(self) -> list[float]:
         if self.thresholds is None:
@@ -119,13 +143,7 @@ class Cournot(Market):
     slope: Positive = 1.0
 
     def static_nash(self) -> tuple[Array, float]:
-        # With the k cheapest firms active the price is (intercept + their costs) / (k + 1), and
-        # a further firm is active exactly when it lowers that price.
-        totals = self.intercept + np.cumsum(np.sort(self.unit_costs))
-        price = float((totals / np.arange(2, self.firms + 2)).min())
-        if price >= self.intercept:
-            fix = f"Put at least one below the intercept, {self.intercept:g}."
-            raise InputError("costs", f"leave no firm a profit. {fix}", self.costs)
+        price = cournot_price(self.intercept, self.unit_costs)
         return np.maximum(price - self.unit_costs, 0) / self.slope, price
 
     def default_width(self) -> float:

@@ -65,6 +65,11 @@ class ContinuousModel:
         """[..., player, state]"""
         return np.stack([self.evaluate(e, policy[..., s]) for s, e in enumerate(self.payoffs)], -1)
 
+    def stage_measures(self, policy: Array) -> dict[str, Array]:
+        """[..., state]"""
+        profiles = policy.swapaxes(-1, -2)
+        return {name: self.evaluate((it,), profiles)[..., 0] for name, it in self.measures.items()}
+
     def chain(self, policy: Array) -> Array:
         """[..., state, next state]"""
         rows = [self.evaluate(e, policy[..., s]) for s, e in enumerate(self.transitions)]

@@ -10,7 +10,7 @@ from restpoint.engine.parts import Program
 class Learner(Settings):
     """The settings of any learner. Its methods take a model of the type that it `plays`."""
 
-    plays: ClassVar[type]
+    plays: ClassVar[Any]
 
     kind: str
 

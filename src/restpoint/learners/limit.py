@@ -7,13 +7,14 @@ import numpy as np
 from restpoint.dynamics.stability import Timescales
 from restpoint.equilibrium.field import ResponseField
 from restpoint.games.game import Model
+from restpoint.games.grid.model import GridModel
 from restpoint.games.model import ContinuousModel
 from restpoint.learners.actor import ContinuousLearner
 from restpoint.learners.learner import Learner
 from restpoint.learners.schedule import Schedule
 
 
-def why_no_field(model: Model, learners: Sequence[Learner]) -> str | None:
+def why_no_field(model: Model | GridModel, learners: Sequence[Learner]) -> str | None:
     for name, learner in zip(model.players, learners, strict=True):
         if reason := learner.why_no_field():
             return f"The learner of {name} has no limiting ODE: {reason}."

@@ -72,9 +72,9 @@ def _at_most_one(schedule: Schedule) -> Schedule:
 Level = Annotated[Schedule, BeforeValidator(_number_as_constant)]  # such as a temperature
 Rate = Annotated[Level, AfterValidator(_at_most_one)]
 
-# The settings, then the chord in use: `value` at period `since`, and `slope` up to `until`.
+# The settings, then the chord in use: `value` at period `since`, and `slope` to `ahead` at `until`.
 SCHEDULE = record_type(
-    [(name, np.float64) for name in (*Schedule.model_fields, "value", "slope")]
+    [(name, np.float64) for name in (*Schedule.model_fields, "value", "slope", "ahead")]
     + [("since", np.int64), ("until", np.int64)]
 )
 
@@ -88,15 +88,21 @@ def rate(schedule: Record, period: int) -> float:
 
 
 def _next_chord(schedule: Record, period: int) -> None:
-    pace = max(schedule.power, 1.0) / (period + schedule.offset) + schedule.decay
+    pace = (
+        max(schedule.power, 1.0) / (period + schedule.offset) if schedule.power else schedule.decay
+    )
     falls = schedule.power > 0 or schedule.decay > 0
     length = max(1, int(min(_KNOT_SPACING / pace, 1e9))) if falls else 10**9
+    known = period == schedule.until and schedule.until - schedule.since > 1
+    schedule.value = schedule.ahead if known else _unfloored(schedule, period)
     schedule.since, schedule.until = period, period + length
-    schedule.value = _unfloored(schedule, period)
     if length > 1:
-        schedule.slope = (_unfloored(schedule, period + length) - schedule.value) / length
+        schedule.ahead = _unfloored(schedule, period + length)
+        schedule.slope = (schedule.ahead - schedule.value) / length
 
 
 def _unfloored(schedule: Record, period: float) -> float:
-    exponent = schedule.power * math.log(period + schedule.offset) + schedule.decay * period
+    exponent = schedule.decay * period
+    if schedule.power:
+        exponent += schedule.power * math.log(period + schedule.offset)
     return schedule.scale * math.exp(-exponent)

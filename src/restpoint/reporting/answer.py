@@ -8,7 +8,8 @@ import numpy as np
 import xarray as xr
 
 from restpoint.reporting import cycles, rates
-from restpoint.reporting.facts import HIGH_GAIN, Facts, count, figure, listing
+from restpoint.reporting.audit import answer as audit_answer
+from restpoint.reporting.facts import FAULTS, HIGH_GAIN, Facts, count, figure, listing
 from restpoint.reporting.finite import answer as finite
 from restpoint.reporting.statics import basins, levers, mapping, remedies, trace_answer
 
@@ -29,6 +30,7 @@ def answer(facts: Facts) -> list[str]:
     parts = [
         chain(_prediction(facts), finite.minimax(facts)),
         chain(_runs(facts), basins.sentences(facts)),
+        audit_answer.sentences(facts),
         trace_answer.sentences(facts),
         chain(*(it.sentences(facts) for it in (mapping, levers, remedies))),
         chain(_cautions(facts), trace_answer.cautions(facts)),
@@ -127,15 +129,23 @@ def _runs(facts: Facts) -> Iterator[str]:
     if "runs" not in facts:
         return
     runs = facts["runs"]
-    total = runs.sizes["run"]
-    length = f"{count(total, 'simulated run')} of {count(runs['period'].values[-1], 'period')}"
-    if "match" in facts and facts.points():
+    total, ends = runs.sizes["run"], Counter(runs["status"].values.tolist())
+    periods = count(facts.study["simulation"]["periods"], "period")
+    length = f"{count(total, 'simulated run')} of {periods}"
+    if ends["given"]:
+        yield f"The policies of {count(total, 'run')} were given."
+    elif ends["converged"] or ends["period-limit"]:
+        took = runs["periods"].values[runs["status"].values == "converged"]
+        median = f", after a median of {np.median(took):,.0f} periods" if len(took) else ""
+        yield f"Of {count(total, 'simulated run')}, {len(took):,} converged{median}."
+        if late := ends["period-limit"]:
+            yield f"{late:,} hit the limit of {periods} first, and count with their last policies."
+    elif "match" in facts and facts.points():
         yield from _match(facts, length)
     else:
         yield f"Of {length}, {facts.completed.sum():,} completed."
-    for status, number in Counter(runs["status"].values.tolist()).items():
-        if status != "completed":
-            yield f'{count(number, "run")} stopped early, as "{status}"; means leave them out.'
+    for status in filter(ends.get, FAULTS):
+        yield f'{count(ends[status], "run")} stopped early, as "{status}"; means leave them out.'
     if "learning" in facts and "critic_error" in facts["learning"]:
         last = facts["learning"]["critic_error"].values[:, -1]
         if np.isfinite(last).any():
@@ -144,6 +154,24 @@ def _runs(facts: Facts) -> Iterator[str]:
         mean, error = facts.summary.loc["profit_gain"]
         spread = f" (standard error {error:.1%})" if np.isfinite(error) else ""
         yield f"The runs' mean profit gain is {mean:z.1%}{spread}."
+    if "cycle_length" in runs:
+        yield from _limit_cycles(facts)
+
+
+def _limit_cycles(facts: Facts) -> Iterator[str]:
+    runs = facts["runs"]
+    if "learning_gain" in runs:
+        yield f"While they learnt, it was {runs['learning_gain'].mean().item():z.1%}."
+    if "limit_cycle" in runs:
+        moves = len(facts.players) if facts.study["game"]["moves"] == "alternating" else 1
+        lengths = np.minimum(runs["cycle_length"].values // moves, 3)
+        forms = {1: "is constant", 2: "alternates", 3: "follows a longer cycle"}
+        told = [
+            f"{form} in {(lengths == k).mean():.0%}" for k, form in forms.items() if k in lengths
+        ]
+        yield f"In the long run, play {listing(told)} of runs."
+    if "name" in runs and (runs["several_outcomes"] & (runs["last_state"] < 0)).any():
+        yield "A policy with several long-run outcomes is audited at the most profitable."
 
 
 def _match(facts: Facts, length: str) -> Iterator[str]:

@@ -4,14 +4,18 @@ from typing import Any
 
 import numpy as np
 
+from restpoint.games.model import MEASURES
 from restpoint.reporting.answer import answer
+from restpoint.reporting.audit.as_json import add_audit
 from restpoint.reporting.facts import MATCHED, OUTCOMES, RANKS, Facts
 from restpoint.reporting.finite.facts import FiniteFacts
+from restpoint.reporting.grid.facts import GridFacts
 from restpoint.reporting.plain import plain, rows
 from restpoint.reporting.statics.as_json import statics_json
 
 _LARGEST_POLICY = 2000  # numbers; a run's larger policy is only in the saved results
 _WORTH = ("policy", "value", "exploitability", "stationary", *OUTCOMES)
+_RUN = ("name", "estimate", "learning_gain", "cycle_length", "limit_cycle")
 _POINT = (
     "stability",
     *_WORTH,
@@ -34,6 +38,8 @@ def as_json(facts: Facts) -> dict[str, Any]:
     }
     if isinstance(facts, FiniteFacts):
         found["actions"] = facts.actions
+    if isinstance(facts, GridFacts):
+        found |= {"grid": facts.grids.tolist(), "remembered": facts.remembered}
     if "rest_points" in facts:
         searched = [name for name in ("rest_points", "equilibria") if name in facts]
         found |= {name: _points(facts, name) for name in searched}
@@ -57,17 +63,25 @@ def as_json(facts: Facts) -> dict[str, Any]:
     if "minimax" in facts:
         found["minimax_values"] = plain(facts["minimax"]["value"])
     if "market" in facts:
-        found["benchmarks"] = rows(facts, facts["market"], "benchmark", "policy", "mean_payoff")
+        found["benchmarks"] = rows(
+            facts, facts["market"], "benchmark", "policy", "mean_payoff", "mean_action", *MEASURES
+        )
     if "runs" in facts:
         runs = facts.matched_runs()
-        if runs["policy"][0].size > _LARGEST_POLICY:
-            runs = runs.drop_vars("policy")
-        found["runs"] = rows(facts, runs, "status", "periods", *_WORTH, "estimate", *MATCHED)
+        if facts.policy_entries(runs) > _LARGEST_POLICY:
+            runs = runs.drop_vars(
+                ["policy", *["estimate"] * isinstance(facts, GridFacts)], errors="ignore"
+            )
+        found["runs"] = rows(facts, runs, "status", "periods", *_WORTH, *_RUN, *MATCHED)
+        for run in found["runs"] if "limit_cycle" in runs else ():
+            run["limit_cycle"] = run["limit_cycle"][: run["cycle_length"]]
         found["summary"] = {
             name: {"mean": plain(mean), "standard_error": plain(error)}
             for name, mean, error in facts.summary.itertuples()
         }
-        found["seconds"] = float(runs.attrs["seconds"])
+        found["seconds"] = float(runs.attrs.get("seconds", 0))
+    if "audit" in facts:
+        add_audit(facts, found)
     if "match" in facts:
         shares = facts["match"].drop_dims("run").rename(outcome="rest_point")
         found["match"] = rows(facts, shares, "rest_point", *map(str, shares.data_vars))

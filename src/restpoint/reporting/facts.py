@@ -17,6 +17,7 @@ from restpoint.games.model import MEASURES
 MATCHED = ("rest_point", "distance", "on_cycle", "cycle", "estimate_error")
 OUTCOMES = ("mean_payoff", "profit_gain", "mean_action", *MEASURES)
 RANKS = ("best", "most_collusive", "best_learnable")
+FAULTS = ("invalid-outcome", "diverged")
 HIGH_GAIN = 0.01  # a lower profit gain counts as none
 
 _MOST_FEATURED = 16
@@ -93,8 +94,8 @@ class Facts:
 
     @property
     def completed(self) -> Mask:
-        """[run]"""
-        return self["runs"]["status"].values == "completed"
+        """[run]: those that did not break off."""
+        return np.isin(self["runs"]["status"].values, FAULTS, invert=True)
 
     def matched_runs(self) -> xr.Dataset:
         """The runs, with where each ended if they were matched."""
@@ -106,22 +107,32 @@ class Facts:
 
     @cached_property
     def summary(self) -> pd.DataFrame:
-        runs = self["runs"].drop_dims("period").isel(run=self.completed)
+        runs = self["runs"].drop_dims("period", errors="ignore").isel(run=self.completed)
         columns = {
             name: runs[name].values
-            for name in ("profit_gain", "exploitability", *MEASURES)
+            for name in ("profit_gain", "learning_gain", "exploitability", *MEASURES)
             if name in runs
         }
         columns |= {
             f"payoff_{name}": runs["mean_payoff"].sel(player=name).values for name in self.players
         }
         columns |= self.mean_actions(runs)
+        if (runs["status"] == "converged").any():
+            columns["periods"] = runs["periods"].values
         frame = pd.DataFrame(columns)
         return pd.DataFrame({"mean": frame.mean(), "standard_error": frame.sem()})
 
     def mean_actions(self, runs: xr.Dataset) -> dict[str, Array]:
-        actions = (runs["policy"] * runs["stationary"]).sum("state")
+        actions = (
+            runs["mean_action"]
+            if "mean_action" in runs
+            else (runs["policy"] * runs["stationary"]).sum("state")
+        )
         return {f"action_{name}": actions.sel(player=name).values for name in self.players}
+
+    def policy_entries(self, runs: xr.Dataset) -> int:
+        """The numbers in one run's policy, as users read it."""
+        return int(runs["policy"][0].size)
 
     def plain_policy(self, policy: Any) -> Any:
         """From nested lists of the saved shape, to those that users read."""

@@ -10,10 +10,13 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
 from restpoint.reporting import style
+from restpoint.reporting.audit.figures import audit_figures
 from restpoint.reporting.convergence import convergence_figures
 from restpoint.reporting.facts import Facts
 from restpoint.reporting.finite.facts import FiniteFacts
 from restpoint.reporting.finite.figures import finite_figures
+from restpoint.reporting.grid.facts import GridFacts
+from restpoint.reporting.grid.figures import grid_figures
 from restpoint.reporting.portrait import MOST_DOTS, portrait
 from restpoint.reporting.statics.diagram import diagram_figure
 from restpoint.reporting.statics.regions import region_figures
@@ -24,7 +27,10 @@ _MOST_PANELS = 12
 
 
 def available_figures(facts: Facts) -> dict[str, Plan]:
+    if isinstance(facts, GridFacts):
+        return grid_figures(facts) | audit_figures(facts)
     plans = finite_figures(facts) if isinstance(facts, FiniteFacts) else _continuous_figures(facts)
+    plans |= audit_figures(facts)
     if "match" in facts:
         caption = "The share of runs that ended at each rest point, with 95% Wilson intervals."
         plans["shares"] = Plan(partial(_shares, facts), caption)
@@ -36,7 +42,7 @@ def available_figures(facts: Facts) -> dict[str, Plan]:
 
 def _continuous_figures(facts: Facts) -> dict[str, Plan]:
     plans = {}
-    runs = facts["runs"].sizes["run"] if "runs" in facts else 0
+    runs = facts["runs"].sizes["run"] if "runs" in facts and "path" in facts["runs"] else 0
     coordinates = len(facts.players) * len(facts.states)
     if "portrait" in facts:
         seen = ", seen in two of its coordinates" if coordinates > 2 else ""

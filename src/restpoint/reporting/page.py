@@ -26,9 +26,7 @@ def render(facts: Facts) -> str:
         finite=isinstance(facts, FiniteFacts),
         answer=answer(facts),
         tables={table.name: table for table in tables(facts, brief=False)},
-        figures={
-            name: (_image(plan), plan.caption) for name, plan in available_figures(facts).items()
-        },
+        figures={name: _shown(plan) for name, plan in available_figures(facts).items()},
         study=_NUMBERS.sub(
             lambda row: " ".join(row[0].split()),
             json.dumps(facts.study, indent=2, ensure_ascii=False),
@@ -37,8 +35,10 @@ def render(facts: Facts) -> str:
     )
 
 
-def _image(plan: Plan) -> str:
-    svg = io.BytesIO()
+def _shown(plan: Plan) -> tuple[str, str, bool]:
+    """The image, its caption, and whether it takes the page's whole width."""
+    svg, figure = io.BytesIO(), plan.draw()
     with styled():
-        plan.draw().savefig(svg, format="svg", metadata=dict.fromkeys(["Date", "Creator", "Type"]))
-    return "data:image/svg+xml;base64," + base64.b64encode(svg.getvalue()).decode()
+        figure.savefig(svg, format="svg", metadata=dict.fromkeys(["Date", "Creator", "Type"]))
+    image = "data:image/svg+xml;base64," + base64.b64encode(svg.getvalue()).decode()
+    return image, plan.caption, figure.get_figwidth() > 7

@@ -6,6 +6,7 @@ import numpy as np
 import xarray as xr
 
 from restpoint.reporting import cycles, rates
+from restpoint.reporting.audit import tables as audit_tables
 from restpoint.reporting.facts import RANKS, Facts, count, figure
 from restpoint.reporting.statics import basins, levers, remedies, trace_tables
 from restpoint.reporting.table import Table, interval, some_of
@@ -32,7 +33,7 @@ def _tables(facts: Facts, brief: bool) -> Iterator[Table]:
         yield _match(facts)
     if "runs" in facts:
         yield _summary(facts)
-    for part in (basins, trace_tables, levers, remedies):
+    for part in (audit_tables, basins, trace_tables, levers, remedies):
         yield from part.tables(facts)
     if "rates" in facts:
         periods = count(facts["rates"]["period"].values[-1], "period")
@@ -117,13 +118,15 @@ def _match(facts: Facts) -> Table:
 def _summary(facts: Facts) -> Table:
     rows = [
         {
-            "statistic": name.replace("_", " ", 1),
+            "statistic": name.replace("_", " ", 1).replace(
+                "learning gain", "profit gain while learning"
+            ),
             "mean": figure(mean),
             "standard error": figure(error, 2),
         }
         for name, mean, error in facts.summary.itertuples()
     ]
-    runs = count(int(facts.completed.sum()), "completed run")
+    runs = count(int(facts.completed.sum()), "run")
     played = "without exploration" if facts.entry == "action" else "as mixed actions"
     note = f"Long-run values of the final policies, played {played}, over {runs}."
     return Table("summary", "Simulated outcomes", rows, note)
@@ -134,8 +137,19 @@ def _market(facts: Facts) -> Table:
     for name in facts["market"]["benchmark"].values.tolist():
         it = facts["market"].sel(benchmark=name)
         total = figure(it["mean_payoff"].values.sum())
-        rows.append({"benchmark": name, "policy": _policy(facts, it), "total payoff": total})
-    note = "Both are found within the action bounds. Payoffs are long-run means per period."
+        if "policy" in it:
+            row = {"benchmark": name, "policy": _policy(facts, it)}
+        else:
+            row = {
+                "benchmark": name,
+                "actions": ", ".join(figure(a, 6) for a in it["mean_action"].values),
+            }
+        row["total payoff"] = total
+        if "consumer_surplus" in it:
+            row["consumer surplus"] = figure(it["consumer_surplus"].item())
+        rows.append(row)
+    where = "within the action bounds" if "policy" in facts["market"] else "off the grid"
+    note = f"Both are found {where}. Payoffs are long-run means per period."
     return Table("market", "Benchmarks for profit gain", rows, note)
 
 

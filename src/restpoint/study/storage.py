@@ -33,6 +33,8 @@ DATASETS = (
     "traced_runs",
     "map",
     "remedies",
+    "audit",
+    "controls",
 )
 
 _PACKAGES = ("restpoint", "numpy", "numba", "scipy", "sympy")

@@ -2,7 +2,7 @@
 
 from collections import ChainMap
 from collections.abc import Mapping
-from functools import partial
+from functools import cached_property, partial
 from typing import Annotated, Any, Self, TypeVar
 
 from pydantic import BeforeValidator, Field, SerializeAsAny, model_validator
@@ -13,8 +13,14 @@ from restpoint.games.continuous import ContinuousGame
 from restpoint.games.finite import sources
 from restpoint.games.finite.game import FiniteGame
 from restpoint.games.finite.library import ClassicGame, RandomGame
+from restpoint.games.finite.model import FiniteModel
 from restpoint.games.game import Game, Model
+from restpoint.games.grid import written_out
+from restpoint.games.grid.formulas import GridGame
+from restpoint.games.grid.library import Bertrand, GridCournot, LogitBertrand
+from restpoint.games.grid.model import GridModel
 from restpoint.games.markets import Cournot, DifferentiatedBertrand
+from restpoint.games.model import ContinuousModel
 from restpoint.learners.actor_critic_q import ActorCriticQ
 from restpoint.learners.best_response import BestResponse
 from restpoint.learners.custom import RULES
@@ -29,9 +35,12 @@ from restpoint.learners.finite.fixed import Fixed
 from restpoint.learners.finite.q_learning import DecentralisedQ, IndividualQ
 from restpoint.learners.gradient import Gradient, SmoothedGradient
 from restpoint.learners.learner import Learner
+from restpoint.learners.q_learning import QLearning
 from restpoint.study.statics import Remedies, Trace
 
 S = TypeVar("S", bound=Settings)
+
+_GRID_POINTS = 15  # in a continuous game, for tabular learners
 
 
 def _by_kind(*classes: type[S]) -> dict[str, type[S]]:
@@ -39,7 +48,16 @@ def _by_kind(*classes: type[S]) -> dict[str, type[S]]:
 
 
 GAMES: dict[str, type[Game]] = _by_kind(
-    ContinuousGame, Cournot, DifferentiatedBertrand, FiniteGame, ClassicGame, RandomGame
+    ContinuousGame,
+    Cournot,
+    DifferentiatedBertrand,
+    FiniteGame,
+    ClassicGame,
+    RandomGame,
+    LogitBertrand,
+    Bertrand,
+    GridCournot,
+    GridGame,
 )
 BUILT_IN: dict[str, type[Learner]] = _by_kind(
     BestResponse,
@@ -54,6 +72,7 @@ BUILT_IN: dict[str, type[Learner]] = _by_kind(
     ActorCritic,
     DecentralisedQ,
     Fixed,
+    QLearning,
 )
 LEARNERS = ChainMap(BUILT_IN, RULES)
 
@@ -74,11 +93,15 @@ def as_game(value: Any) -> Game:
 def checked_model(value: Any) -> Model:
     """A game is built anew, since its lists and arrays can have been edited."""
     with inside("game"):
-        return as_game(value.given() if isinstance(value, Game) else value).model
+        model = as_game(value.given() if isinstance(value, Game) else value).model
+        return written_out.from_market(model) if isinstance(model, GridModel) else model
 
 
-def _kinds_for(model: Model) -> str:
-    return ", ".join(kind for kind, it in BUILT_IN.items() if isinstance(model, it.plays))
+def _kinds_for(model: Model | GridModel) -> str:
+    """Any game can be written out as a finite one, so its own learners are only named first."""
+    own = [kind for kind, it in BUILT_IN.items() if isinstance(model, it.plays)]
+    finite = [kind for kind, it in BUILT_IN.items() if issubclass(FiniteModel, it.plays)]
+    return ", ".join(dict.fromkeys(own + finite))
 
 
 AnyGame = Annotated[SerializeAsAny[Game], BeforeValidator(as_game)]
@@ -98,6 +121,7 @@ class Simulation(Settings):
     tolerance: Number | None = Field(
         None, gt=0, description="Give a distance in action units or in probability, such as 0.05."
     )
+    stop_when_unchanged_for: Annotated[Whole | None, IF_GIVEN, Field(ge=1, le=10**15)] = None
 
 
 class Study(Settings):
@@ -112,6 +136,25 @@ class Study(Settings):
     simulation: Simulation = Simulation()
     trace: Annotated[Trace | None, BeforeValidator(_false_as_none)] = None
     remedies: Annotated[Remedies | None, BeforeValidator(_false_as_none), IF_GIVEN] = None
+    sweep: Annotated[dict[str, Any] | None, BeforeValidator(_false_as_none), IF_GIVEN] = None
+
+    @cached_property
+    def model(self) -> Model | GridModel:
+        """The game in the form that these learners play."""
+        model = self.game.model
+        if all(isinstance(model, it.plays) for it in self.seats) or not all(
+            issubclass(FiniteModel, it.plays) for it in self.seats
+        ):
+            return model
+        try:
+            if isinstance(model, ContinuousModel):
+                points = getattr(self.game, "grid_points", None) or _GRID_POINTS
+                return written_out.from_formulas(model, points)
+            return written_out.from_market(model) if isinstance(model, GridModel) else model
+        except InputError as error:
+            raise InputError(
+                "game", f"written out in full for these learners, {error.problem}"
+            ) from None
 
     @property
     def seats(self) -> list[Learner]:
@@ -130,10 +173,18 @@ class Study(Settings):
         if len(self.seats) != len(model.players):
             fix = f"Give {len(model.players)}, one per player, or one [learner] for all."
             raise InputError("learners", f"has {len(self.seats)} entries. {fix}")
+        model = self.model
         for player, learner in enumerate(self.seats):
             with inside("learner" if self.learner else f"learners.{player + 1}"):
                 if not isinstance(model, learner.plays):
                     fix = f"Choose from: {_kinds_for(model)}."
+                    if issubclass(FiniteModel, learner.plays):
+                        fix = "It plays on a grid, so the other learners must do so too."
                     raise InputError("kind", f"cannot play this kind of game. {fix}", learner.kind)
                 learner.check(model, player)
+        if self.simulation.stop_when_unchanged_for and any(
+            it.kind != "q-learning" for it in self.seats
+        ):
+            problem = "applies only if every learner is q-learning. Remove it, and give `periods`."
+            raise InputError("simulation.stop_when_unchanged_for", problem)
         return self

@@ -9,7 +9,6 @@ import xarray as xr
 from restpoint.api.describe import BY_STATE
 from restpoint.core.arrays import Array, Indexes
 from restpoint.engine.driver import Played
-from restpoint.engine.parts import Status
 from restpoint.equilibrium.values import values
 from restpoint.games.finite.model import FiniteModel
 from restpoint.learners.finite.base import FiniteLearner
@@ -27,7 +26,7 @@ Variables = dict[tuple[int, str], Array]  # by player and name; each is [run, ti
 def learning(model: FiniteModel, learners: Sequence[FiniteLearner], played: Played) -> xr.Dataset:
     work = len(played.times) * (model.payoffs.size + model.transitions.size)
     count = min(len(played.paths), int(np.clip(_WORK // work, 1, _MOST_RUNS)))
-    if len(completed := np.flatnonzero(played.status == Status.COMPLETED)[:count]) == 0:
+    if len(completed := np.flatnonzero(played.is_sound)[:count]) == 0:
         return xr.Dataset()
     variables, ode = _variables(played, completed), LearningODE(model, learners)
     axes = {"player": [*model.players], "state": [*model.states]}

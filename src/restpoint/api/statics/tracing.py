@@ -139,7 +139,7 @@ class Tracer:
 
     def _policies(self, nodes: list[Node]) -> Array:
         points = [self._span.at(it.share).system.polish(it.root[None])[0] for it in nodes]
-        return np.reshape(points, (-1, *self._study.game.model.shape))
+        return np.reshape(points, (-1, *self._span.at(0.0).appraiser.model.shape))
 
     def _appraised(self, shares: list[float], policy: Array, axis: str) -> xr.Dataset:
         """Each policy's outcomes in its own game. Where that is no market, profit gain is NaN."""

@@ -6,9 +6,10 @@ game has one state and no discount.
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -48,6 +49,16 @@ def padded(rows: Array, length: int) -> Array:
     return whole
 
 
+class Gridded(NamedTuple):
+    """What a finite game means, if it is a grid market or a continuous game written out."""
+
+    source: Any  # that game's model
+    levels: Array  # [player, state, a1, ..., aN]: the value of each player's action
+    measures: Mapping[str, Array]  # tables
+    noise: Array | None = None  # like the payoffs: their standard deviations
+    best_payoffs: Array | None = None  # likewise: as in `GridModel`
+
+
 @dataclass(frozen=True, eq=False)
 class FiniteModel:
     players: Names
@@ -56,6 +67,7 @@ class FiniteModel:
     payoffs: Array  # [player, state, a1, ..., aN]
     transitions: Array  # [next state, state, a1, ..., aN]; what is short of 1 ends the game
     discount: Array  # [player]
+    gridded: Gridded | None = None
 
     @cached_property
     def counts(self) -> Indexes:

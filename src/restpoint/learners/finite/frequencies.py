@@ -26,7 +26,10 @@ _TRACE = 1e-60  # keeps an unplayed action out of the subnormal numbers, which a
 
 def frequency_paces(model: FiniteModel, learners: Sequence[FiniteLearner]) -> list[Pace]:
     """One per player, or none at all if no player is fictitious."""
-    own = [it.variables(model, i).get("frequency") for i, it in enumerate(learners)]
+    own = [
+        it.variables(model, i).get("frequency") if isinstance(it, FiniteLearner) else None
+        for i, it in enumerate(learners)
+    ]
     return [pace or _PLAIN_AVERAGE for pace in own] if any(own) else []
 
 

@@ -88,12 +88,14 @@ class LearningODE:
 
     def why_none(self) -> str | None:
         """Why there is no such ODE, if there is not."""
+        if reason := why_no_field(self.model, self.learners):
+            return reason
         if not any(
             self.learners[it.player].variables(self.model, it.player) and it.kept.any()
             for it in self.blocks
         ):
             return "No player has anything to learn, so there is no limiting ODE."
-        return why_no_field(self.model, self.learners)
+        return None
 
     def name(self, block: Block) -> str:
         return f"{_NOUNS[block.name]} of {self.model.players[block.player]}"

@@ -34,7 +34,7 @@ class FiniteFacts(Facts):
         ]
 
     def mean_actions(self, runs: xr.Dataset) -> dict[str, Array]:
-        return {}
+        return super().mean_actions(runs) if "mean_action" in runs else {}
 
     def action(self, value: float) -> str:
         return f"{value:z.3f}"

@@ -11,7 +11,7 @@ from restpoint.reporting.style import Plan, first_of
 
 def finite_figures(facts: FiniteFacts) -> dict[str, Plan]:
     plans = {}
-    runs = facts["runs"].sizes["run"] if "runs" in facts else 0
+    runs = facts["runs"].sizes["run"] if "runs" in facts and "path" in facts["runs"] else 0
     if "portrait" in facts and (shown := panels(facts)):
         states = first_of(len(facts.states), shown[-1].state + 1, "states")
         caption = f"Paths of the limiting ODE and its numbered rest points{states}."

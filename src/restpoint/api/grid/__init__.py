@@ -1,0 +1,1 @@
+"""The datasets that are particular to markets on a grid."""

@@ -1,0 +1,1 @@
+"""Whether given policies collude, or only keep prices high. Knows no learners."""

@@ -1,0 +1,35 @@
+"""The graded verdict on a run. High prices alone never earn the word collusion."""
+
+from enum import StrEnum
+
+import numpy as np
+import xarray as xr
+
+LEAST_GAIN = 0.05
+
+
+class Verdict(StrEnum):
+    COMPETITIVE = "competitive"
+    HIGH_PRICES_ONLY = "high-prices-only"
+    COLLUSION = "collusion"
+    COLLUSIVE_EQUILIBRIUM = "collusive-equilibrium"
+
+
+def verdicts(audit: xr.Dataset) -> xr.DataArray:
+    """A run is competitive if its profit gain is at most 5%, or no firm could earn more at once.
+
+    Otherwise it is collusion if every firm that could is deterred: its static best response is
+    punished on average, and unprofitable both on average and for most of the time. It is a
+    collusive equilibrium if every firm also plays a full best response on the path.
+    """
+    deviating, tempted = audit.isel(deviation=0, drop=True), audit["temptation"] > 0
+    deterred = (
+        (deviating["punished"] > 0)
+        & (deviating["punishment"] > 0)
+        & (deviating["net_gain"] < 0)
+        & (deviating["unprofitable"] > 0.5 + 1e-6)
+    )
+    is_high = (audit["profit_gain"] > LEAST_GAIN) & tempted.any("player")
+    colludes = is_high & (deterred | ~tempted).all("player")
+    grade = 1 * is_high + 1 * colludes + 1 * (colludes & audit["is_best_response"].all("player"))
+    return grade.copy(data=np.array([*Verdict], dtype=str)[grade])

@@ -1,0 +1,1 @@
+"""Markets in which firms choose from a grid, and remember what they saw."""

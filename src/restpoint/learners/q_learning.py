@@ -1,0 +1,154 @@
+"""`q-learning`: the tabular learner of the published simulations of collusion (Watkins, 1989).
+
+    Q(s, a) <- Q(s, a) + step (payoff + discount max Q(next, .) - Q(s, a))
+
+It plays the action with the highest Q, or with the chance `exploration` a uniform draw; or else
+softmax(Q / temperature). An asynchronous learner updates the action that it played. A synchronous
+one updates every action, with what each would have brought against the rivals' (Asker, Fershtman
+and Pakes, 2022). When N firms take turns, the payoff is the discounted sum over the N periods until
+its next move, and the discount is raised to the power N (Klein, 2021).
+
+Its policy is the greedy one. Schedules count periods.
+"""
+
+from typing import Annotated, Any, ClassVar, Literal, Self
+
+import numpy as np
+from pydantic import BeforeValidator, model_validator
+
+from restpoint.core.arrays import Array, Indexes, Layout, Record
+from restpoint.core.errors import InputError
+from restpoint.core.settings import is_list
+from restpoint.engine.grid import signal_step
+from restpoint.engine.parts import Program
+from restpoint.games.finite.model import FiniteModel, expect, padded
+from restpoint.games.grid.model import GridModel
+from restpoint.learners import q_steps
+from restpoint.learners.learner import Learner
+from restpoint.learners.schedule import SCHEDULE, Level, Rate, Schedule
+
+Tabular = GridModel | FiniteModel
+
+_MOST_KEPT = 1000  # states, whose highest Q the results keep
+
+
+def _initial(value: Any) -> Any:
+    ends = [*value] if is_list(value) else [value, value]
+    numeric = all(
+        isinstance(it, int | float | np.number) and not isinstance(it, bool) for it in ends
+    )
+    if numeric and len(ends) == 2 and -1e100 < ends[0] <= ends[1] < 1e100:
+        return [*map(float, ends)] if is_list(value) else float(value)
+    if not (isinstance(value, str) and value == "uniform-rivals"):
+        forms = '"uniform-rivals", one number, or [lowest, highest] for uniform draws'
+        raise InputError("", f"is no first Q. Give {forms}.", value)
+    return value
+
+
+class QLearning(Learner):
+    plays: ClassVar[Any] = Tabular
+
+    kind: Literal["q-learning"] = "q-learning"
+    step: Rate = Schedule(scale=0.15)
+    choice: Literal["epsilon-greedy", "boltzmann"] = "epsilon-greedy"
+    exploration: Rate = Schedule(decay=1e-5)
+    temperature: Level = Schedule(decay=1e-5)
+    update: Literal["asynchronous", "synchronous"] = "asynchronous"
+    initial: Annotated[Any, BeforeValidator(_initial)] = "uniform-rivals"
+    ties: Literal["lowest", "highest", "random"] = "lowest"
+
+    @model_validator(mode="after")
+    def _uses_its_temperature(self) -> Self:
+        if (
+            self.choice != "boltzmann"
+            and self.temperature != type(self).model_fields["temperature"].default
+        ):
+            raise InputError("temperature", 'applies only with choice = "boltzmann". Add that.')
+        return self
+
+    def why_no_field(self) -> str | None:
+        return "Q-learning of this kind lies outside the theory"
+
+    def check(self, model: Tabular, player: int) -> None:
+        market = _market_of(model)
+        if self.update == "synchronous" and (market is None or market.takes_turns):
+            problem = "needs a market on a grid in which firms move together."
+            raise InputError("update", problem, self.update)
+
+    def program(self, model: Tabular, player: int, periods: int) -> Program:
+        guess, market = _against_uniform_rivals(model, player), _market_of(model)
+        states, actions = (
+            (model.observation_count, model.points)
+            if isinstance(model, GridModel)
+            else model.shape[1:]
+        )
+        if self.initial != "uniform-rivals":
+            guess = np.where(np.isfinite(guess), np.min(self.initial), -np.inf)
+        schedules = {
+            "step": self.step,
+            "exploration": self.exploration,
+            "temperature": self.temperature,
+        }
+        layout: Layout = [
+            *((name, SCHEDULE) for name in schedules),
+            *((name, np.float64) for name in ("discount", "spread", "earned", "weight", "odds")),
+            *((name, np.int64) for name in ("quiet", "waited", "chosen", "held")),
+            ("last_updates", np.int64, (2,)),  # that left the policy as it was, and that changed it
+            *((name, np.float64, (states,)) for name in ("top", "bound")),
+            *((name, np.int16, (states,)) for name in ("best", "counts")),
+            ("scratch", np.float64, (actions,)),
+            ("q", np.float64, (states, actions)),
+        ]
+        values = {
+            **{name: it.model_dump() for name, it in schedules.items()},
+            "discount": model.discount[player],
+            "spread": 0.0 if isinstance(self.initial, str) else np.ptp(self.initial),
+            "counts": np.isfinite(guess).sum(axis=1),
+            "odds": 1.0,
+            "q": guess,
+        }
+        publish = q_steps.as_chances if isinstance(model, FiniteModel) else q_steps.as_action
+        table = q_steps.updating(publish, self.ties)
+        act = q_steps.softly if self.choice == "boltzmann" else q_steps.greedily
+        if market and self.update == "synchronous":
+            shape = player, int(market.strides[player]), market.state_count > 1
+            steps = q_steps.synchronous(table, act, *shape, signal_step(market))
+        elif isinstance(model, GridModel) and model.takes_turns:
+            steps = q_steps.in_turn(table, act, len(model.players))
+        else:
+            steps = q_steps.asynchronous(table, act)
+        informed = self.update == "synchronous"
+        return Program(
+            layout,
+            values,
+            *steps,
+            ("ended",),
+            informed=informed,
+            kept=("top",) * (states <= _MOST_KEPT),
+            last_change=q_steps.last_change,
+            can_diverge=False,
+        )
+
+
+def stop_exploring(memories: Record, periods: Indexes, learner: Any) -> None:
+    """Holds each run's step where it is, so that its periods can be counted from 0 again."""
+    for name in ("step", "exploration", "temperature"):
+        memories[name] = np.zeros((), SCHEDULE)
+    memories["step"]["scale"] = [*map(learner.step.at, periods.tolist())]
+    memories["waited"] = 0
+
+
+def _market_of(model: Tabular) -> GridModel | None:
+    source = model.gridded and model.gridded.source if isinstance(model, FiniteModel) else model
+    return source if isinstance(source, GridModel) else None
+
+
+def _against_uniform_rivals(model: Tabular, player: int) -> Array:
+    """[state or 1, action]: the value of earning for ever what it earns now, or else -inf."""
+    if isinstance(model, FiniteModel):
+        mean = padded(expect(model.payoffs[player], model.uniform, [player]), model.shape[-1])
+        mean = np.where(model.allowed[player], mean, -np.inf)
+    else:
+        total = np.bincount(model.profiles[:, player], model.expected[:, player])
+        mean = total[None] / model.strides[0]
+    return mean / (1 - model.discount[player])

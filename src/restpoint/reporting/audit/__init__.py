@@ -1,0 +1,1 @@
+"""An audit in sentences, tables, figures and JSON."""

@@ -1,0 +1,105 @@
+"""An audit in plain sentences, with the study's own verdict."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import xarray as xr
+
+from restpoint.auditing.verdict import Verdict
+from restpoint.reporting.facts import Facts, count, listing
+
+MEANINGS = {
+    Verdict.COMPETITIVE: "no profit gain above 5%, or nothing to gain by deviating",
+    Verdict.HIGH_PRICES_ONLY: "a profit gain that punishment does not hold up",
+    Verdict.COLLUSION: "a profit gain held up by punishment that makes deviating unprofitable",
+    Verdict.COLLUSIVE_EQUILIBRIUM: "collusion in which each firm plays a best response on the path",
+}
+
+_FINDINGS = {
+    Verdict.COMPETITIVE: "The outcome is competitive",
+    Verdict.HIGH_PRICES_ONLY: "Profits are high, but the audit does not find collusion",
+    Verdict.COLLUSION: "The audit finds collusion",
+    Verdict.COLLUSIVE_EQUILIBRIUM: "The audit finds a collusive equilibrium",
+}
+_RUNS = {
+    Verdict.COMPETITIVE: "competitive",
+    Verdict.HIGH_PRICES_ONLY: "high prices only",
+    Verdict.COLLUSION: "collusion",
+    Verdict.COLLUSIVE_EQUILIBRIUM: "a collusive equilibrium",
+}
+_CONTROLS = {
+    "no memory": "with no memory",
+    "no patience": "with no patience",
+    "re-paired, frozen": "for frozen policies that were trained apart",
+    "re-paired, still learning": "for firms trained apart that go on learning",
+}
+
+
+def counts(verdicts: xr.DataArray) -> dict[Verdict, int]:
+    return {it: int((verdicts.values == it).sum()) for it in Verdict}
+
+
+def overall(verdicts: xr.DataArray) -> Verdict:
+    """The highest grade that over half of the runs reach."""
+    reaching = np.cumsum([*counts(verdicts).values()][::-1])
+    return [*Verdict][::-1][int((reaching > reaching[-1] / 2).argmax())]
+
+
+def mean(data: xr.DataArray) -> float:
+    """Over whatever is known; NaN if nothing is."""
+    known = data.values[np.isfinite(data.values)]
+    return float(known.mean()) if known.size else np.nan
+
+
+def sentences(facts: Facts) -> Iterator[str]:
+    if "audit" not in facts:
+        return
+    audit = facts["audit"]
+    runs, finding = audit.sizes["run"], _FINDINGS[overall(audit["verdict"])]
+    told = [f"{_RUNS[verdict]} in {n:,}" for verdict, n in counts(audit["verdict"]).items() if n]
+    yield (
+        f"{finding}: of {runs:,} runs, it is {listing(told[::-1])}." if runs > 1 else f"{finding}."
+    )
+    if (audit["verdict"] != Verdict.COMPETITIVE).any():
+        yield from _deviations(audit)
+        yield from _tests(audit)
+    if audit.attrs["states_matter"]:
+        yield "Payoffs differ by state here, so a reaction to the state can look like punishment."
+    if "controls" in facts:
+        gains = {
+            name: mean(facts["controls"]["profit_gain"].sel(control=name))
+            for name in facts["controls"]["control"].values[1:]
+        }
+        told = [f"{gain:z.0%} {_CONTROLS[name]}" for name, gain in gains.items()]
+        yield (
+            f"In the controls, the mean profit gain is {listing(told)}."
+            if told
+            else "No control applies."
+        )
+
+
+def _deviations(audit: xr.Dataset) -> Iterator[str]:
+    tempting, level = audit.isel(deviation=0), audit.attrs["level"]
+    shares = [mean(tempting[it]) for it in ("punished", "unprofitable", "forgiven")]
+    yield (
+        "A one-period deviation to the static best response is punished in {:.0%} of cases, "
+        "unprofitable in {:.0%} and forgiven in {:.0%}."
+    ).format(*shares)
+    reaction, placebo = (mean(audit["reaction"].isel(deviation=k)) for k in (0, 2))
+    if np.isfinite(reaction + placebo):
+        yield (
+            f"In the next period the rivals' {level} changes by {reaction:+z.1%}; after a move "
+            f"away from competition, the placebo, it changes by {placebo:+z.1%}."
+        )
+
+
+def _tests(audit: xr.Dataset) -> Iterator[str]:
+    passing, responding = (
+        audit[it].all("player").sum().item() for it in ("one_period_test", "is_best_response")
+    )
+    lost = mean(audit["value_lost"])
+    loss = f", and on average a firm forgoes {lost:.1%} of its value" if lost > 0 else ""
+    yield (
+        f"No one-period deviation from the path pays in {count(passing, 'run')}. The policies are "
+        f"best responses to each other there in {responding:,}{loss}."
+    )

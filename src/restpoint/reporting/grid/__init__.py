@@ -1,0 +1,1 @@
+"""The readings and figures that are particular to markets on a grid."""

@@ -1,0 +1,44 @@
+"""Results as tidy tables: a row for each entry of a policy, each firm of a run, or each cell."""
+
+import pandas as pd
+import xarray as xr
+
+from restpoint.reporting.facts import Facts
+from restpoint.reporting.grid.facts import GridFacts
+from restpoint.study.policies import policy_table
+
+_DATASETS = (
+    "runs",
+    "branches",
+    "events",
+    "rest_points",
+    "equilibria",
+    "map",
+    "remedies",
+    "audit",
+    "controls",
+)
+
+
+def names(facts: Facts) -> list[str]:
+    listed = [it for it in _DATASETS if it in facts]
+    if isinstance(facts, GridFacts) and "runs" in facts:
+        listed = [it for it in listed if it != "rest_points"]
+    return listed + ["policies"] * ("runs" in facts)
+
+
+def table(facts: Facts, name: str) -> pd.DataFrame:
+    if name == "policies":
+        return policy_table(facts["runs"])
+    whole = facts.matched_runs() if name == "runs" else facts[name]
+    order = _axes(facts, name, whole)
+    dataset = whole.drop_dims([it for it in whole.dims if it not in order])
+    frame = dataset.drop_vars(["lower", "upper"], errors="ignore").to_dataframe(order)
+    return (frame[frame["action_name"] != ""] if "action_name" in frame else frame).reset_index()
+
+
+def _axes(facts: Facts, name: str, dataset: xr.Dataset) -> list[str]:
+    if name == "runs" and isinstance(facts, GridFacts):
+        return ["run", "player"]
+    widest = next(it for it in ("policy", "punished", "stable", "profit_gain") if it in dataset)
+    return [*map(str, dataset[widest].dims)]

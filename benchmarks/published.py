@@ -61,14 +61,11 @@ def asker() -> None:
     for update, published in (("synchronous", "2.13"), ("asynchronous", "8.39")):
         prices = restpoint.simulate("asker", {"learner.update": update}).runs.price
         medians = np.median(np.random.default_rng(0).choice(prices, (200, len(prices))), axis=1)
-        print(
-            f"| median price, {update} | {published} | {prices.median():.3f} | {medians.std():.3f} | |"
-        )
+        ours = f"{prices.median():.3f} | {medians.std():.3f}"
+        print(f"| median price, {update} | {published} | {ours} | |")
 
 
 if __name__ == "__main__":
     for paper in (calvano_2020, calvano_2021, klein, asker):
-        print(
-            f"\n{paper.__name__}\n| | published | ours | standard error | apart |\n|---|---|---|---|---|"
-        )
+        print(f"\n{paper.__name__}\n| | published | ours | standard error | apart |")
         paper()

@@ -1,8 +1,9 @@
 """What one firm could gain by leaving its policy: for one period, or for good.
 
 A deviation is `unprofitable` if it lowers the firm's discounted value. It is `punished` if what the
-rivals then do lowers the most that the firm could earn each period, in discounted sum: that leaves
-out what the firm's own later moves cost it. It is `forgiven` if play returns to its path.
+rivals then do lowers the most that the firm could earn each period, in discounted sum up to some
+horizon: that leaves out what the firm's own later moves cost it, and counts a price war that ends
+in a truce. It is `forgiven` if play returns to its path.
 """
 
 from collections.abc import Iterator
@@ -145,14 +146,13 @@ class Firm:
         """Of every one-period deviation from the path: by kind, and by each listed action."""
         options, path, tolerance = self.options, self.path, self._tolerance[self.path, None]
         rewards, chain = options.rewards[path], self.play.chain
-        leniency = self._discount * self.after(discounted(chain, options.lenience, self._discount))
-        punishment = self.usual(leniency) - leniency
         net = rewards + self._discount * self.after(self.values) - self.values[path, None]
         back, going_on = np.moveaxis(self.after(self.play.returns), -1, 0)
         now = np.dstack([options.levels[path], options.rival_levels[path]])
         later = map(self.after, _onward(chain, self.play.sides(self.player), LAGS - 1))
         response = np.stack([now, *later], axis=2)  # [path, action, lag, side]
         usual = self.usual(response[:, :, 1, 1])
+        punishment = self._punishment()
         found: dict[str, Any] = {
             "net_gain": net,
             "punishment": punishment,
@@ -185,6 +185,14 @@ class Firm:
                 np.stack(by_action, axis=1).astype(np.float32),
             )
         return findings | {"usual_level": (("side",), self.play.mean(self.play.sides(self.player)))}
+
+    def _punishment(self) -> Array:
+        """[path, action]: the deepest that the sum gets, early on or in the end."""
+        chain, lenience, discount = self.play.chain, self.options.lenience, self._discount
+        early = [it * discount**lag for lag, it in enumerate(_onward(chain, lenience, LAGS - 1))]
+        sums = np.vstack([np.cumsum(early, axis=0), discounted(chain, lenience, discount)])
+        onward = discount * self.after(np.ascontiguousarray(sums.T))
+        return np.asarray((self.usual(onward) - onward).max(axis=2))
 
     def _over(self, by_action: Array, chosen: Mask) -> Array:
         """[run, ...]: the mean over the chosen actions of a state, and then over the path."""

@@ -108,8 +108,10 @@ class _Table:
         self._cells: dict[str, pd.Series[Any]] = {}
         for position, column in cells.items():
             heading = header[int(str(position))] if int(str(position)) < len(header) else ""
-            if not heading and (position == 0 or not column.any()):
-                continue  # the row numbers that pandas writes, or a stray empty column
+            # Row numbers, as pandas writes them, and notes. Other numbers may be of another market.
+            is_note = not column.str.fullmatch(r"[-+.,\d]+").all()
+            if _plain(heading) not in known and (is_note or (position == 0 and not heading)):
+                continue
             if _plain(heading) not in known or known[_plain(heading)] in self._cells:
                 problem = (
                     "is repeated."

@@ -15,11 +15,21 @@ MEANINGS = {
     Verdict.COLLUSIVE_EQUILIBRIUM: "collusion in which each firm plays a best response on the path",
 }
 
+# If all runs have the grade, and if they differ.
 _FINDINGS = {
-    Verdict.COMPETITIVE: "The outcome is competitive",
-    Verdict.HIGH_PRICES_ONLY: "Profits are high, but the audit does not find collusion",
-    Verdict.COLLUSION: "The audit finds collusion",
-    Verdict.COLLUSIVE_EQUILIBRIUM: "The audit finds a collusive equilibrium",
+    Verdict.COMPETITIVE: (
+        "The outcome is competitive",
+        "At least half of the runs are competitive",
+    ),
+    Verdict.HIGH_PRICES_ONLY: (
+        "The audit finds high prices but no collusion",
+        "Profits are high in most runs, but half or more are not shown to collude",
+    ),
+    Verdict.COLLUSION: ("The audit finds collusion", "The audit finds collusion in most runs"),
+    Verdict.COLLUSIVE_EQUILIBRIUM: (
+        "The audit finds a collusive equilibrium",
+        "The audit finds a collusive equilibrium in most runs",
+    ),
 }
 _RUNS = {
     Verdict.COMPETITIVE: "competitive",
@@ -55,11 +65,12 @@ def sentences(facts: Facts) -> Iterator[str]:
     if "audit" not in facts:
         return
     audit = facts["audit"]
-    runs, finding = audit.sizes["run"], _FINDINGS[overall(audit["verdict"])]
     told = [f"{_RUNS[verdict]} in {n:,}" for verdict, n in counts(audit["verdict"]).items() if n]
-    yield (
-        f"{finding}: of {runs:,} runs, it is {listing(told[::-1])}." if runs > 1 else f"{finding}."
-    )
+    alike, mixed = _FINDINGS[overall(audit["verdict"])]
+    if len(told) > 1:
+        yield f"{mixed}: the outcome is {listing(told[::-1])}."
+    else:
+        yield alike + f" in all {audit.sizes['run']:,} runs" * (audit.sizes["run"] > 1) + "."
     if (audit["verdict"] != Verdict.COMPETITIVE).any():
         yield from _deviations(audit)
         yield from _tests(audit)

@@ -88,7 +88,7 @@ def _controls(controls: xr.Dataset) -> Table:
         row = {
             "control": name,
             "profit gain": _share(gains.mean()),
-            "standard error": figure(100 * gains.sem(), 2) + "%" * (gains.count() > 1),
+            "standard error": figure(100 * gains.sem(), 2) + "%" * int(gains.count() > 1),
         }
         rows.append(row | {"runs that collude": _share(sum(found[2:]) / (sum(found) or np.nan))})
     left_out = controls.attrs["left_out"]

@@ -20,7 +20,8 @@ def blocks(language):
 def test_studies(text, tmp_path):
     (tmp_path / "study.toml").write_text(text, encoding="utf-8")
     model = restpoint.load_study(tmp_path / "study.toml").game.model
-    assert len(model.players) > 1 and (len(model.states) > 1) == bool(model.discount.any())
+    states = model.state_count if hasattr(model, "state_count") else len(model.states)
+    assert len(model.players) > 1 and (states > 1) == bool(model.discount.any())
 
 
 @pytest.mark.parametrize("text", blocks("csv"))

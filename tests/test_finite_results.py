@@ -67,7 +67,7 @@ def test_names_stay_text_in_the_page_and_its_figures(tmp_path):
     )
     page = (tmp_path / "report.html").read_text(encoding="utf-8")
     assert "<script>" not in page and "<b>" not in page and "&lt;b&gt;x" in page
-    paths = re.search(r'<figure class="paths">.*?base64,(.*?)"', page, re.S)[1]
+    paths = re.search(r'<figure class="paths".*?base64,(.*?)"', page, re.S)[1]
     assert "_hidden" in base64.b64decode(paths).decode()
 
 

@@ -176,7 +176,7 @@ def test_the_remedy_table_agrees_with_separate_predictions(tmp_path):
     ("changes", "message"),
     [
         ({"remedies.monitoring": ["triger"]}, 'Did you mean "trigger"'),
-        ({"remedies.learners": ["individual-q"]}, "remedies.learners.1.*cannot play"),
+        ({"remedies.learners": ["gradiant"]}, "remedies.learners.1.*Did you mean"),
         ({"remedies.changes": {"odd": {"game.nois": 1}}}, 'cannot make "odd"'),
     ],
 )

@@ -257,5 +257,5 @@ def test_a_saved_trace_opens_whole(knowing, tmp_path):
     page = knowing.save(tmp_path).read_text()
     opened = rp.load_results(tmp_path)
     assert isinstance(opened, rp.TraceResults) and opened.to_dict() == knowing.to_dict()
-    assert 'class="diagram wide"' in page and "Rest points as noise moves" in page
+    assert 'class="diagram"' in page and "Rest points as noise moves" in page
     assert len(opened.table()) == 4 * knowing.branches.sizes["row"]

@@ -25,7 +25,7 @@ def study(game, learner=None, **simulation):
 def seated(study, periods, runs=1):
     """The table, its kernel, and a batch of runs with their histories."""
     table = seat(study, periods)
-    return table, table.compile(), *table.new_batch(0, range(runs))
+    return table, table.kernel, *table.new_batch(0, range(runs))
 
 
 def ragged_game():

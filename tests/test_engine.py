@@ -90,7 +90,7 @@ def test_a_run_is_the_same_in_one_block_or_many():
     model = study.game.model
     table = Table(continuous_arena(model), [study.learner.program(model, i, 5000) for i in (0, 1)])
     kernel, whole, pieces = (
-        table.compile(),
+        table.kernel,
         table.new_batch(3, range(2)),
         table.new_batch(3, range(2)),
     )
@@ -106,7 +106,7 @@ def test_payoff_noise_and_transitions_have_the_stated_law():
     model = study.game.model
     table = Table(continuous_arena(model), [study.learner.program(model, i, 1) for i in (0, 1)])
     runs, histories = table.new_batch(0, range(20_000))
-    table.compile()(runs, histories, 1)
+    table.kernel(runs, histories, 1)
     calm = runs["world"][runs["world"]["actions"][:, 0] == 2.9]
     assert len(calm) == pytest.approx(10_000, abs=300)
     assert calm["observed"].mean() == pytest.approx(stats.logistic.cdf(-0.2 / 0.3), abs=0.015)

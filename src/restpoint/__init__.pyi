@@ -6,21 +6,13 @@ from .api.results import (
     PredictionResults,
     RunResults,
     SimulationResults,
+    SweepResults,
     TraceResults,
     load_results,
     report,
 )
-from .api.verbs import (
-    audit,
-    basins,
-    evaluate,
-    predict,
-    remedies,
-    run,
-    sensitivities,
-    simulate,
-    trace,
-)
+from .api.statics.verbs import basins, remedies, sensitivities, trace
+from .api.verbs import audit, estimate_sweep, evaluate, predict, run, simulate, sweep
 from .core.errors import InputError
 from .engine.random import normal, uniform
 from .games.continuous import ContinuousGame
@@ -86,12 +78,14 @@ __all__ = [
     "SmoothedGradient",
     "StochasticFictitiousPlay",
     "Study",
+    "SweepResults",
     "TraceResults",
     "audit",
     "auxiliary_games",
     "basins",
     "best_response_dynamics",
     "check_conformance",
+    "estimate_sweep",
     "evaluate",
     "examples",
     "export",
@@ -106,6 +100,7 @@ __all__ = [
     "run",
     "sensitivities",
     "simulate",
+    "sweep",
     "trace",
     "uniform",
 ]

@@ -10,7 +10,7 @@ from pydantic import Field, model_validator
 
 from restpoint.api.points import describe_verdicts
 from restpoint.api.rates import describe_rates
-from restpoint.api.simulation import check_workers
+from restpoint.api.venue import check_workers
 from restpoint.core.arrays import Array, Mask
 from restpoint.core.errors import InputError
 from restpoint.core.settings import Number, Settings, by_name
@@ -18,7 +18,8 @@ from restpoint.dynamics.field import scatter, width
 from restpoint.dynamics.rest_points import RestPoints, fast_rest_points, unsettled_levels
 from restpoint.dynamics.search import find_rest_points
 from restpoint.dynamics.stability import Stability
-from restpoint.engine.driver import play, snapshot_times
+from restpoint.engine.driver import play
+from restpoint.engine.orders import snapshot_times
 from restpoint.engine.parts import Status
 from restpoint.games.codegen import evaluate
 from restpoint.games.formulas import Formula

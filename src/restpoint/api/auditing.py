@@ -12,8 +12,8 @@ from restpoint.auditing.firm import DEVIATIONS, LAGS, Findings, Firm
 from restpoint.auditing.play import Play
 from restpoint.auditing.verdict import verdicts
 from restpoint.core.arrays import Array, Indexes
+from restpoint.core.cores import available_cores
 from restpoint.core.errors import InputError
-from restpoint.engine.driver import available_cores
 from restpoint.games.finite.model import FiniteModel
 from restpoint.games.grid.model import GridModel
 from restpoint.games.model import ContinuousModel
@@ -29,7 +29,7 @@ def check_market(appraiser: Any) -> None:
 
 
 def describe_audit(
-    appraiser: Any, runs: xr.Dataset, workers: int | None = None
+    appraiser: Any, runs: xr.Dataset, workers: int | None = None, shown: bool = True
 ) -> dict[str, xr.Dataset]:
     """Of the runs that have a profit gain: those that did not break off."""
     model = appraiser.model
@@ -43,7 +43,7 @@ def describe_audit(
     batches = [slice(first, first + size) for first in range(0, len(policy), size)]
     pool, parts = ThreadPoolExecutor(workers or available_cores()), []
     try:
-        with progress_bar("Auditing") as progress:
+        with progress_bar("Auditing", shown) as progress:
             for part in pool.map(
                 lambda it: _findings(
                     appraiser, policy[it], starts[it], None if learnt is None else learnt[it]

@@ -6,52 +6,32 @@ import numpy as np
 import xarray as xr
 
 from restpoint.api.auditing import describe_audit
-from restpoint.api.predictors import predictor_of
+from restpoint.api.predictors import appraiser_of
 from restpoint.api.simulation import Simulator
-from restpoint.core.arrays import Array, Record
+from restpoint.api.venue import Venue
 from restpoint.core.errors import InputError
 from restpoint.games.continuous import ContinuousGame
 from restpoint.games.grid.market import GridMarket
 from restpoint.games.grid.model import GridModel
 from restpoint.games.markets import Market
-from restpoint.learners.q_learning import stop_exploring
 from restpoint.study.files import load_study
 from restpoint.study.study import Study
 
-_SETTLING, _MEASURED = 100, 900  # periods of a re-paired run that goes on learning
-
 
 class Controls:
-    """Pass `rematch` to the study's own simulation, since it needs the learners' whole memory."""
-
-    def __init__(self, simulator: Simulator, workers: int | None, device: str) -> None:
-        study, self._simulator, self._workers = simulator.study, simulator, workers
-        changes = {"no memory": _forgetting(study), "no patience": {"game.discount": 0.0}}
+    def __init__(self, study: Study, venue: Venue) -> None:
+        self._workers = venue.workers
         self._others: dict[str, Simulator | None] = {}
-        for name, change in changes.items():
+        for name, change in {
+            "no memory": _forgetting(study),
+            "no patience": {"game.discount": 0.0},
+        }.items():
             try:
                 self._others[name] = (
-                    Simulator(load_study(study, change), workers, device) if change else None
+                    Simulator(load_study(study, change), venue, name) if change else None
                 )
             except InputError:
                 self._others[name] = None
-        self._rematched = np.full((study.simulation.runs, len(study.seats)), np.nan)
-
-    def rematch(self, runs: Record, histories: Array, rows: slice) -> None:
-        """Each firm meets rivals from neighbouring runs, and goes on learning without exploring."""
-        table = self._simulator.table
-        firms = len(table.seats)
-        if not isinstance(self._simulator.study.model, GridModel) or len(runs) < firms:
-            return
-        runs = runs[: len(runs) // firms * firms]
-        for firm, seat in enumerate(table.seats):
-            stop_exploring(runs[seat], runs["period"], self._simulator.study.seats[firm])
-            runs[seat] = np.roll(runs[seat].reshape(-1, firms), -firm, axis=1).ravel()
-        table.restart(runs)
-        table.advance(runs, histories, 0, _SETTLING)
-        runs["world"]["earned"] = 0
-        table.advance(runs, histories, _SETTLING, _SETTLING + _MEASURED)
-        self._rematched[rows][: len(runs)] = runs["world"]["earned"] / _MEASURED
 
     def datasets(
         self, appraiser: Any, runs: xr.Dataset, audit: xr.Dataset
@@ -63,15 +43,14 @@ class Controls:
                 found[name] = audited["audit"]
 
         for name, simulator in self._others.items():
-            if simulator and (own := predictor_of(simulator.study).appraiser).benchmarks:
+            if simulator and (own := appraiser_of(simulator.study.model)).benchmarks:
                 add(name, own, simulator.datasets(own)["runs"])
         sound = runs.sel(run=audit["run"])
         if sound.sizes["run"] >= (firms := sound.sizes["player"]):
             mixed = [np.roll(sound["policy"].values[:, i], -i, axis=0) for i in range(firms)]
             paired = describe_policies(appraiser, np.stack(mixed, axis=1), sound.get("last_state"))
             add("re-paired, frozen", appraiser, paired)
-        if np.isfinite(self._rematched).any():
-            gain = appraiser.benchmarks.gain_of(self._rematched)
+        if "rematched_gain" in runs and np.isfinite(gain := runs["rematched_gain"].values).any():
             variables = {"profit_gain": ("run", gain), "verdict": ("run", [""] * len(gain))}
             found["re-paired, still learning"] = xr.Dataset(variables, {"run": runs["run"].values})
         parts = [it[["profit_gain", "verdict"]] for it in found.values()]

@@ -5,7 +5,7 @@ import xarray as xr
 
 from restpoint.api.describe import BY_STATE, ContinuousAppraiser
 from restpoint.core.arrays import Array
-from restpoint.engine.driver import Played
+from restpoint.engine.orders import Played
 from restpoint.equilibrium.values import action_values
 
 _MOST_CRITICS = 100  # runs whose critics are compared with the true Q

@@ -23,8 +23,12 @@ _APPRAISERS = {
 }
 
 
+def appraiser_of(model: Any) -> Any:
+    return _APPRAISERS[type(model)](model)
+
+
 def predictor_of(study: Study) -> AnyPredictor:
-    appraiser = _APPRAISERS[type(study.model)](study.model)
+    appraiser = appraiser_of(study.model)
     if any(isinstance(it, QLearning) for it in study.seats):
         return cast(AnyPredictor, Unpredicted(study, appraiser))
     kind: Any = FinitePredictor if isinstance(study.model, FiniteModel) else ContinuousPredictor

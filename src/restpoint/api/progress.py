@@ -6,14 +6,14 @@ from contextlib import contextmanager, nullcontext
 from rich.console import Console
 from rich.progress import Progress as Bar
 
-from restpoint.engine.driver import Progress
+from restpoint.engine.orders import Progress
 
 
 @contextmanager
-def progress_bar(label: str) -> Iterator[Progress]:
+def progress_bar(label: str, wanted: bool = True) -> Iterator[Progress]:
     """A bar that pulses until it is first told the share done."""
     console = Console(stderr=True)
-    shown = console.is_terminal and not console.is_jupyter
+    shown = wanted and console.is_terminal and not console.is_jupyter
     bar = Bar(console=console, transient=True, redirect_stdout=False, refresh_per_second=5)
     task = bar.add_task(label, total=None)
     with bar if shown else nullcontext():

@@ -11,7 +11,7 @@ from restpoint.core.arrays import Array, Indexes
 from restpoint.dynamics.rates import Linearised, Rates
 from restpoint.dynamics.rest_points import RestPoints
 from restpoint.dynamics.stability import Stability
-from restpoint.engine.driver import snapshot_times
+from restpoint.engine.orders import snapshot_times
 
 MOST_COORDINATES = 100
 

@@ -75,12 +75,20 @@ class Results:
 
     def save(self, folder: str | PathLike[str]) -> Path:
         """Write the datasets and the report, and return the report's path."""
-        storage.save(self.datasets, Path(folder))
-        return report(folder)
+        with storage.holding(Path(folder), self.facts.game.attrs["study"]):
+            storage.save(self.datasets, Path(folder))
+            return report(folder)
 
     def __repr__(self) -> str:
         shown = (f"{it.title}\n{it.frame().to_string(index=False)}" for it in tables(self.facts))
         return "\n\n".join([self.facts.title, self.answer, *shown])
+
+
+class SweepResults(Results):
+    @property
+    def sweep(self) -> xr.Dataset:
+        """Each statistic's mean and standard error, along an axis for each swept key."""
+        return self.datasets["sweep"]
 
 
 class PredictionResults(Results):
@@ -195,8 +203,14 @@ def load_results(folder: str | PathLike[str]) -> Results:
             {
                 k: v
                 for k, v in datasets.items()
-                if k in ("runs", "learning", "market", "audit", "controls")
+                if k in ("runs", "learning", "market", "audit", "controls", "sweep")
             }
+        )
+    if "sweep" in datasets:
+        return SweepResults({"sweep": datasets["sweep"]})
+    if Path(folder, storage.UNFINISHED).exists():
+        raise InputError(
+            str(folder), "holds an unfinished job. Run its command again to resume it."
         )
     raise InputError(str(folder), "holds no saved results. Give a folder that `--out` wrote.")
 

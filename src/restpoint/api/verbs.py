@@ -2,14 +2,12 @@
 
 `overrides` changes settings by dotted key. `out` is a folder for the results and the report;
 without it nothing is written. `workers` is the number of threads, by default one per core.
+`device` is "cpu" or "cuda", and `scheduler` the address of a Dask scheduler, or a client.
 """
 
 import hashlib
-import json
-from collections.abc import Callable, Mapping
-from os import PathLike
 from pathlib import Path
-from typing import Any, TypeAlias, TypeVar
+from typing import Any
 
 import numpy as np
 import xarray as xr
@@ -20,31 +18,27 @@ from restpoint.api.controls import Controls
 from restpoint.api.describe import BY_STATE, ContinuousAppraiser
 from restpoint.api.finite import solutions
 from restpoint.api.given import given_runs
-from restpoint.api.predictors import AnyPredictor, predictor_of
+from restpoint.api.predictors import predictor_of
 from restpoint.api.results import (
     PredictionResults,
-    Results,
     RunResults,
     SimulationResults,
-    TraceResults,
+    SweepResults,
 )
-from restpoint.api.simulation import Simulator, check_workers
-from restpoint.api.statics.basins import check_basins, describe_basins, has_rival_attractors
+from restpoint.api.saving import Datasets, Folder, Overrides, carry_out
+from restpoint.api.simulation import Simulator
+from restpoint.api.statics.basins import describe_basins, has_rival_attractors
 from restpoint.api.statics.remedies import RemedyTable
 from restpoint.api.statics.sensitivities import describe_sensitivities
 from restpoint.api.statics.tracing import Tracer
+from restpoint.api.sweeping import Estimate, Sweep
+from restpoint.api.venue import Venue
 from restpoint.core.errors import InputError
 from restpoint.equilibrium.values import action_values, best_responses
 from restpoint.games.finite.model import FiniteModel
 from restpoint.games.game import Game
-from restpoint.study import storage
 from restpoint.study.files import StudyLike, load_study
 from restpoint.study.study import checked_model
-
-Overrides: TypeAlias = Mapping[str, Any] | None
-Folder: TypeAlias = str | PathLike[str] | None
-Datasets: TypeAlias = dict[str, xr.Dataset]
-R = TypeVar("R", bound=Results)
 
 _RUN_STARTS = 400
 
@@ -54,7 +48,7 @@ def predict(
 ) -> PredictionResults:
     """Find the rest points of the learners' limiting ODE, and say which can be learnt."""
     predictor = predictor_of(load_study(study, overrides))
-    return _carry_out(PredictionResults, predictor, out, predictor.datasets)
+    return carry_out(PredictionResults, predictor, out, predictor.datasets)
 
 
 def simulate(
@@ -64,24 +58,14 @@ def simulate(
     out: Folder = None,
     workers: int | None = None,
     device: str = "cpu",
+    scheduler: Any = None,
 ) -> SimulationResults:
     """Play many seeded runs. The numbers do not depend on `workers`."""
     predictor = predictor_of(load_study(study, overrides))
-    simulator = Simulator(predictor.study, workers, device)
-    return _carry_out(
-        SimulationResults, predictor, out, lambda: simulator.datasets(predictor.appraiser)
+    simulator = Simulator(predictor.study, venue := Venue(workers, device, scheduler), "runs")
+    return carry_out(
+        SimulationResults, predictor, out, lambda: simulator.datasets(predictor.appraiser), venue
     )
-
-
-def trace(study: StudyLike, overrides: Overrides = None, *, out: Folder = None) -> TraceResults:
-    """Follow the rest points and their stability over the parameter of the study's `[trace]`."""
-    predictor = predictor_of(load_study(study, overrides))
-    tracer = None if predictor.system.why_none() else Tracer(predictor.study)
-
-    def compute() -> Datasets:
-        return predictor.datasets(brief=True) | (tracer.datasets() if tracer else {})
-
-    return _carry_out(TraceResults, predictor, out, compute)
 
 
 def audit(
@@ -93,6 +77,7 @@ def audit(
     out: Folder = None,
     workers: int | None = None,
     device: str = "cpu",
+    scheduler: Any = None,
 ) -> SimulationResults:
     """Simulate, and say whether each run's outcome is collusion or only high prices.
 
@@ -101,7 +86,7 @@ def audit(
     """
     predictor = predictor_of(load_study(study, overrides))
     appraiser = predictor.appraiser
-    check_workers(workers)
+    venue = Venue(workers, device, scheduler)
     check_market(appraiser)
     if policy is not None:
         if controls:
@@ -110,71 +95,24 @@ def audit(
             )
         runs = given_runs(appraiser, policy)
         digest = hashlib.sha256(runs["policy"].values.tobytes()).hexdigest()
-        return _carry_out(
+        return carry_out(
             SimulationResults,
             predictor,
             out,
             lambda: {"runs": runs} | describe_audit(appraiser, runs, workers),
-            digest,
+            given_policies=digest,
         )
-    simulator = Simulator(predictor.study, workers, device)
-    others = Controls(simulator, workers, device) if controls else None
+    simulator = Simulator(predictor.study, venue, "runs", rematches=controls)
+    others = Controls(predictor.study, venue) if controls else None
 
     def compute() -> Datasets:
-        datasets = simulator.datasets(appraiser, others.rematch if others else None)
+        datasets = simulator.datasets(appraiser)
         datasets |= describe_audit(appraiser, datasets["runs"], workers)
         if others and "audit" in datasets:
             datasets |= others.datasets(appraiser, datasets["runs"], datasets["audit"])
         return datasets
 
-    return _carry_out(SimulationResults, predictor, out, compute)
-
-
-def basins(
-    study: StudyLike,
-    overrides: Overrides = None,
-    *,
-    starts: int = 10_000,
-    out: Folder = None,
-    workers: int | None = None,
-) -> PredictionResults:
-    """Predict, and find the share of uniformly drawn policies that flows to each attractor."""
-    predictor = predictor_of(load_study(study, overrides))
-    check_workers(workers)
-    check_basins(predictor, starts)
-
-    def compute() -> Datasets:
-        return predictor.datasets() | describe_basins(predictor, starts, workers)
-
-    return _carry_out(PredictionResults, predictor, out, compute)
-
-
-def sensitivities(
-    study: StudyLike, overrides: Overrides = None, *, out: Folder = None
-) -> PredictionResults:
-    """Predict, and rank the settings by how fast they move each rest point's stability."""
-    predictor = predictor_of(load_study(study, overrides))
-    return _carry_out(
-        PredictionResults,
-        predictor,
-        out,
-        lambda: predictor.datasets() | describe_sensitivities(predictor),
-    )
-
-
-def remedies(
-    study: StudyLike, overrides: Overrides = None, *, out: Folder = None, workers: int | None = None
-) -> PredictionResults:
-    """Predict, and compare the variants of the market and the learners in `[remedies]`."""
-    predictor = predictor_of(load_study(study, overrides))
-    check_workers(workers)
-    table = RemedyTable(predictor.study)
-    return _carry_out(
-        PredictionResults,
-        predictor,
-        out,
-        lambda: predictor.datasets(brief=True) | table.datasets(workers),
-    )
+    return carry_out(SimulationResults, predictor, out, compute, venue)
 
 
 def run(
@@ -184,12 +122,13 @@ def run(
     out: Folder = None,
     workers: int | None = None,
     device: str = "cpu",
+    scheduler: Any = None,
 ) -> RunResults:
-    """Predict, simulate match the two and audit a market; trace and compare remedies if asked."""
-    study = load_study(study, overrides)
-    predictor, simulator = predictor_of(study), Simulator(study, workers, device)
+    """Predict, simulate, match the two and audit a market; trace and try remedies if asked."""
+    study, venue = load_study(study, overrides), Venue(workers, device, scheduler)
+    predictor, simulator = predictor_of(study), Simulator(study, venue, "runs")
     tracer = Tracer(study) if study.trace and not predictor.system.why_none() else None
-    along = tracer.simulators(workers, device) if tracer else {}
+    along = tracer.simulators(venue) if tracer else {}
     table = RemedyTable(study) if study.remedies else None
 
     def compute() -> Datasets:
@@ -203,7 +142,45 @@ def run(
             datasets |= describe_sensitivities(predictor) | tracer.datasets() | tracer.runs(along)
         return datasets | (table.datasets(workers) if table else {})
 
-    return _carry_out(RunResults, predictor, out, compute)
+    return carry_out(RunResults, predictor, out, compute, venue)
+
+
+def sweep(
+    study: StudyLike,
+    overrides: Overrides = None,
+    *,
+    audit: bool = False,
+    policies: bool = False,
+    out: Folder = None,
+    workers: int | None = None,
+    device: str = "cpu",
+    scheduler: Any = None,
+) -> SweepResults:
+    """Simulate every cell of the study's `[sweep]`, and keep a summary of each.
+
+    `audit` adds the shares of the verdicts, and `policies` keeps every last policy. A sweep that
+    `out` already holds is opened, not done again.
+    """
+    predictor, venue = predictor_of(load_study(study, overrides)), Venue(workers, device, scheduler)
+    job = Sweep(predictor.study, venue, audit, policies)
+    return carry_out(
+        SweepResults,
+        predictor,
+        out,
+        lambda: job.datasets(None if out is None else Path(out)),
+        venue,
+    )
+
+
+def estimate_sweep(
+    study: StudyLike,
+    overrides: Overrides = None,
+    *,
+    policies: bool = False,
+    workers: int | None = None,
+) -> Estimate:
+    """The time that a sweep would take on this machine's threads, and its size on disk."""
+    return Sweep(load_study(study, overrides), Venue(workers), False, policies).estimate()
 
 
 def evaluate(game: Game, policy: ArrayLike, points: int = 201) -> xr.Dataset:
@@ -232,22 +209,3 @@ def evaluate(game: Game, policy: ArrayLike, points: int = 201) -> xr.Dataset:
             q=((*BY_STATE, "grid"), np.array(q)),
         )
     )
-
-
-def _carry_out(
-    kind: type[R],
-    predictor: AnyPredictor,
-    out: Folder,
-    compute: Callable[[], Datasets],
-    given_policies: str = "",
-) -> R:
-    """An audit of `given_policies`, by their digest, is another study than that of its runs."""
-    resolved = predictor.study.model_dump_json()
-    if given_policies:
-        resolved = json.dumps(json.loads(resolved) | {"given_policies": f"sha256 {given_policies}"})
-    if out is not None:
-        storage.claim(Path(out), resolved)
-    results = kind(storage.stamp(compute() | predictor.appraiser.market(), resolved))
-    if out is not None:
-        results.save(out)
-    return results

@@ -30,7 +30,8 @@ Changes = Annotated[
 ]
 Out = Annotated[Path | None, typer.Option(metavar="DIR", help="Save results and the report here.")]
 Workers = Annotated[int | None, typer.Option(help="Threads to play on. Default: one per core.")]
-Device = Annotated[str, typer.Option(help="Where to play. This version has only cpu.")]
+Device = Annotated[str, typer.Option(help="Where to play: cpu or cuda.")]
+Scheduler = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Play on a Dask cluster.")]
 UnusedWorkers = Annotated[int | None, typer.Option(hidden=True)]  # every verb takes both options
 UnusedDevice = Annotated[str, typer.Option(hidden=True)]
 Saved = Annotated[Path, typer.Argument(metavar="DIR", help="A folder of saved results.")]
@@ -44,14 +45,17 @@ def run(
     out: Out = None,
     workers: Workers = None,
     device: Device = "cpu",
+    scheduler: Scheduler = None,
     as_json: Json = False,
 ) -> None:
     """Predict, simulate, match, trace and audit; write the report (under restpoint-results)."""
     loaded = restpoint.load_study(study, _overrides(changes))
-    # Each variant of a study gets its own folder, so that no run overwrites another.
-    variant = hashlib.sha256(loaded.model_dump_json().encode()).hexdigest()[:8]
-    out = out or Path("restpoint-results", f"{Path(study).stem}-{variant}")
-    _show(restpoint.run(loaded, out=out, workers=workers, device=device), out, as_json)
+    out = out or _default_folder(study, loaded)
+    _show(
+        restpoint.run(loaded, out=out, workers=workers, device=device, scheduler=scheduler),
+        out,
+        as_json,
+    )
 
 
 @app.command()
@@ -74,11 +78,12 @@ def simulate(
     out: Out = None,
     workers: Workers = None,
     device: Device = "cpu",
+    scheduler: Scheduler = None,
     as_json: Json = False,
 ) -> None:
     """Play many seeded runs."""
     results = restpoint.simulate(
-        study, _overrides(changes), out=out, workers=workers, device=device
+        study, _overrides(changes), out=out, workers=workers, device=device, scheduler=scheduler
     )
     _show(results, out, as_json)
 
@@ -97,6 +102,40 @@ def trace(
 
 
 @app.command()
+def sweep(
+    study: StudyName,
+    changes: Changes = None,
+    audit: Annotated[bool, typer.Option("--audit", help="Add the share of each verdict.")] = False,
+    policies: Annotated[bool, typer.Option("--policies", help="Keep every last policy.")] = False,
+    estimate: Annotated[
+        bool, typer.Option("--estimate", help="Only say what it would take.")
+    ] = False,
+    out: Out = None,
+    workers: Workers = None,
+    device: Device = "cpu",
+    scheduler: Scheduler = None,
+    as_json: Json = False,
+) -> None:
+    """Simulate over a grid of settings. The same command resumes an unfinished sweep."""
+    loaded = restpoint.load_study(study, _overrides(changes))
+    if estimate:
+        found = restpoint.estimate_sweep(loaded, policies=policies, workers=workers)
+        print(json.dumps(found._asdict()) if as_json else found)
+        return
+    out = out or _default_folder(study, loaded)
+    results = restpoint.sweep(
+        loaded,
+        audit=audit,
+        policies=policies,
+        out=out,
+        workers=workers,
+        device=device,
+        scheduler=scheduler,
+    )
+    _show(results, out, as_json)
+
+
+@app.command()
 def audit(
     study: StudyName,
     changes: Changes = None,
@@ -109,6 +148,7 @@ def audit(
     out: Out = None,
     workers: Workers = None,
     device: Device = "cpu",
+    scheduler: Scheduler = None,
     as_json: Json = False,
 ) -> None:
     """Say whether the outcome is collusion, or only high prices."""
@@ -120,6 +160,7 @@ def audit(
         out=out,
         workers=workers,
         device=device,
+        scheduler=scheduler,
     )
     _show(results, out, as_json)
 
@@ -195,6 +236,12 @@ def export(
     """Write the tables of saved results as CSV files."""
     written = [*map(str, restpoint.export(folder, out))]
     print(json.dumps({"files": written}) if as_json else "\n".join(written))
+
+
+def _default_folder(name: str, study: Any) -> Path:
+    """Each variant of a study gets its own, so that no run overwrites another."""
+    variant = hashlib.sha256(study.model_dump_json().encode()).hexdigest()[:8]
+    return Path("restpoint-results", f"{Path(name).stem}-{variant}")
 
 
 def _overrides(changes: list[str] | None) -> dict[str, Any]:

@@ -26,6 +26,7 @@ from platformdirs import user_cache_path
 Step = Callable[..., Any]
 
 _kernels: dict[str, Step] = {}
+_gpu_kernels: dict[tuple[str, bytes], Any] = {}
 
 
 def compile_kernel(source: str, steps: Mapping[str, Step], *arguments: Any) -> Step:
@@ -68,6 +69,22 @@ def _build(name: str, source: str, steps: Mapping[str, Step], arguments: tuple[A
     signature = numba.void(*map(numba.typeof, arguments))
     options = {"nogil": True, "cache": True, "error_model": "numpy", "_nrt": False}
     _kernels[name] = numba.njit(signature, no_cfunc_wrapper=True, **options)(module.kernel)
+
+
+def compile_for_gpu(source: str, steps: Mapping[str, Step]) -> Any:
+    """The same for CUDA. It compiles when first launched, and is not kept on disk."""
+    from numba import cuda
+
+    key = (source, b"".join(part for step in steps.values() for part in fingerprint(step)))
+    if key not in _gpu_kernels:
+        copies: dict[Step, Step] = {}
+        known = {
+            name: _copy(it, "gpu", copies, cuda.jit(device=True)) for name, it in steps.items()
+        }
+        known |= {"cuda": cuda, "__name__": "gpu"}
+        exec(source, known)
+        _gpu_kernels[key] = cuda.jit(known["kernel"])
+    return _gpu_kernels[key]
 
 
 def compile_for_each(step: Step, records: np.ndarray[Any, Any]) -> Step:
@@ -126,22 +143,24 @@ def fingerprint(value: Any, marked: bool = True) -> Iterator[bytes]:
         yield repr(value).encode()
 
 
-def _copy(step: Any, kernel: str, copies: dict[Step, Step]) -> Any:
+def _copy(step: Any, kernel: str, copies: dict[Step, Step], wrap: Step | None = None) -> Any:
     """A copy of a step that Numba can call, under a name that no other kernel uses."""
     from numba.extending import register_jitable
 
     if not isinstance(step, FunctionType):
         return step
     if step not in copies:
-        known = {name: _copy(value, kernel, copies) for name, value in _globals(step).items()}
-        closed = [_copy(cell.cell_contents, kernel, copies) for cell in step.__closure__ or ()]
+        known = {name: _copy(value, kernel, copies, wrap) for name, value in _globals(step).items()}
+        closed = [
+            _copy(cell.cell_contents, kernel, copies, wrap) for cell in step.__closure__ or ()
+        ]
         known["__name__"] = kernel
         cells = tuple(map(CellType, closed))
         copy = FunctionType(step.__code__, known, step.__name__, step.__defaults__, cells)
         copy.__qualname__ = f"{step.__name__}_{len(copies)}"
         # Stated either way: left unset, it is inherited, and compile time triples.
         marks = {name: vars(step).get(name, False) for name in ("forceinline", "boundscheck")}
-        copies[step] = register_jitable(no_cfunc_wrapper=True, **marks)(copy)
+        copies[step] = (wrap or register_jitable(no_cfunc_wrapper=True, **marks))(copy)
     return copies[step]
 
 

@@ -18,6 +18,10 @@ class InputError(ValueError):
         subject = field if value is _NO_VALUE else f"{field} = {show(value)}".removeprefix(" = ")
         super().__init__(f"{subject}: {problem}" if subject else problem)
 
+    def __reduce__(self) -> tuple[object, ...]:
+        """So that it can come back from a worker."""
+        return InputError, (self.field, self.problem, *[self.value] * (self.value is not _NO_VALUE))
+
     def within(self, parent: str) -> "InputError":
         """The same error, with its field named from one level further out."""
         return InputError(".".join(filter(None, (parent, self.field))), self.problem, self.value)

@@ -5,7 +5,6 @@ is explicit on one timescale and linearly implicit on several. A path has arrive
 near an attractor for a while.
 """
 
-import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -15,6 +14,7 @@ from typing import Any
 import numpy as np
 
 from restpoint.core.arrays import Array, Indexes
+from restpoint.core.cores import available_cores
 from restpoint.dynamics.cycles import SAMPLES, Cycle
 from restpoint.dynamics.field import confine, width
 from restpoint.dynamics.newton import solve_each
@@ -87,7 +87,7 @@ def destinations(
     if not (attractors.found.sets or attractors.cycles):
         return np.zeros(len(policies), dtype=int)
     attractors.near(policies[:1])  # before the threads would each build the tree
-    workers, size = workers or os.cpu_count() or 1, len(motion.speeds)
+    workers, size = workers or available_cores(), len(motion.speeds)
     most = int(np.clip(_CHUNK_ENTRIES // size ** (1 + _is_stiff(motion)), 1, 1024))
     chunks, found = np.array_split(policies, -(-len(policies) // most)), []
     pool = ThreadPoolExecutor(workers)

@@ -1,64 +1,21 @@
 """Composes an arena and the players' programs into one compiled loop."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property
-from textwrap import indent
+from itertools import product
+from typing import Any, Self
 
 import numpy as np
 
 from restpoint.core.arrays import Array, Layout, Record
-from restpoint.core.compiler import Step, compile_kernel
+from restpoint.core.compiler import Step, compile_for_gpu, compile_kernel
 from restpoint.core.records import new_records, record_type
-from restpoint.engine.parts import Arena, Program, Status
+from restpoint.engine.parts import Arena, Hook, Program
 from restpoint.engine.random import STREAM, streams
+from restpoint.engine.source import cpu_source, gpu_source, is_watched
 
-_LOOP = """\
-def kernel(runs, histories, until):
-    for index in range(len(runs)):
-        run = runs[index]
-        world = run.world
-{bind}
-        if not run.started:
-            run.started = True
-            start(world)
-{start}
-        period = run.period
-        while period < until and world.status == 0:
-            # The stopping rule cannot be met before `stop`, so it costs nothing in between.
-            stop = min(until, {changed} + run.patience)
-            while period < stop and world.status == 0:
-                period += 1
-{act}
-                play(world)
-                if world.status == 0:
-{learn}
-            if world.status == 0 and period >= {changed} + run.patience:
-                world.status = {converged}
-        run.period = period
-"""
-_BIND = """\
-me{i} = run.player{i}
-history{i} = histories[index, run.history_ends[{i}] : run.history_ends[{i} + 1]]
-"""
-_PUBLISH = """\
-for entry in range(me{i}.policy.size):
-    run.policies[{i}].flat[entry] = me{i}.policy.flat[entry]
-"""
-_ACT = """\
-observed{i} = world.observed[{i}]
-if not {takes_turns} or world.moving[{i}]:
-    world.actions[{i}] = act{i}(me{i}, observed{i}, period{world})
-"""
-_LEARN = """\
-world.earned[{i}] += world.payoffs[{i}]
-learn{i}(me{i}, history{i}, period, observed{i}, world.actions[{i}], world.payoffs[{i}],
-    world.observed[{i}]{needs}{world})
-if {can_diverge} and me{i}.diverged:
-    world.status = {diverged}
-"""
 _NEVER = 2**62
 _STEPS = ("start", "act", "learn", "last_change")
-_NEEDS = {"policies": ", run.policies", "actions": ", world.actions", "ended": ", world.ended"}
 
 
 class Table:
@@ -79,10 +36,27 @@ class Table:
             1, self._layout(), {**values, "history_ends": ends, "patience": patience or _NEVER}
         )
         self._history_ends: list[int] = ends.tolist()
+        self._kernels: dict[Any, Any] = {}
 
     @property
     def bytes_per_run(self) -> int:
         return self._blank.itemsize + 8 * self._history_ends[-1]
+
+    @property
+    def policy_bytes(self) -> int:
+        return int(self._blank["player0"]["policy"].nbytes * len(self.seats))
+
+    @cached_property
+    def snapshot_fields(self) -> dict[tuple[str, str], Record]:
+        policies = {(it, "policy"): self._blank[it]["policy"][0] for it in self.seats}
+        return self.fields("recorded") | ({} if self.arena.snapshots else policies)
+
+    @cached_property
+    def snapshot_type(self) -> np.dtype[Any]:
+        fields = self.snapshot_fields.items()
+        return record_type(
+            [(f"{owner}_{name}", it.dtype, it.shape) for (owner, name), it in fields]
+        )
 
     def fields(self, kind: str) -> dict[tuple[str, str], Record]:
         """A blank of each field that is "recorded", or "kept", by its owner and name."""
@@ -107,7 +81,7 @@ class Table:
 
     def advance(self, runs: Record, histories: Array, since: int, until: int) -> None:
         """Play a batch on from period `since` to `until`, stopping for each hook that falls due."""
-        hooks = {i: program.hook for i, program in enumerate(self.programs) if program.hook}
+        hooks = self.hooks
         if not until:
             self.kernel(runs, histories, 0)
         while since < until:
@@ -118,56 +92,43 @@ class Table:
                     hook.call(runs[self.seats[player]], self.history(histories, player), since)
 
     @cached_property
+    def hooks(self) -> dict[int, Hook]:
+        return {i: program.hook for i, program in enumerate(self.programs) if program.hook}
+
+    @cached_property
     def kernel(self) -> Step:
-        return self.compile()
-
-    def warm_hooks(self, count: int) -> None:
-        """Lets hooks compile for batches of this size, on runs that are thrown away."""
-        for player, program in enumerate(self.programs):
-            if program.hook and program.hook.compiles:
-                runs, histories = self.new_batch(0, range(count))
-                program.hook.call(
-                    runs[self.seats[player]], self.history(histories, player), program.hook.every
-                )
-
-    def history(self, histories: Array, player: int) -> Array:
-        return histories[:, self._history_ends[player] : self._history_ends[player + 1]]
-
-    def compile(self) -> Step:
         """`kernel(runs, histories, until)` plays each run on to period `until`, without the GIL."""
+        source = cpu_source(self.arena, self.programs)
+        return self._compiled(compile_kernel, source, self._blank, np.empty((2, 2)), 0)
+
+    @cached_property
+    def gpu_kernel(self) -> Any:
+        shapes = {(owner, name): it.shape for (owner, name), it in self.snapshot_fields.items()}
+        return self._compiled(compile_for_gpu, gpu_source(self.arena, self.programs, shapes))
+
+    def sharing(self, kernels: dict[Any, Any]) -> Self:
+        """Tables that share this find a kernel by their steps, without hashing the steps' code."""
+        self._kernels = kernels
+        return self
+
+    def _compiled(self, compiler: Any, source: str, *arguments: Any) -> Any:
         steps = {"start": self.arena.start, "play": self.arena.play}
         for i, program in enumerate(self.programs):
             steps |= {f"{name}{i}": it for name in _STEPS if (it := getattr(program, name))}
-        return compile_kernel(self._source(), steps, self._blank, np.empty((2, 2)), 0)
+        if (key := (source, self._blank.dtype, *steps.values())) not in self._kernels:
+            self._kernels[key] = compiler(source, steps, *arguments)
+        return self._kernels[key]
 
-    @property
-    def _watched(self) -> bool:
-        return any("policies" in program.needs for program in self.programs)
+    def warm(self, sizes: Iterable[int]) -> None:
+        """Compiles the kernel, and the hooks for batches of these sizes."""
+        _ = self.kernel
+        compiling = {player: hook for player, hook in self.hooks.items() if hook.compiles}
+        for size, (player, hook) in product(set(sizes), compiling.items()):
+            runs, histories = self.new_batch(0, range(size))
+            hook.call(runs[self.seats[player]], self.history(histories, player), hook.every)
 
-    def _source(self) -> str:
-        def for_each(template: str, depth: int) -> str:
-            lines = "".join(
-                template.format(
-                    i=i,
-                    takes_turns=self.arena.takes_turns,
-                    can_diverge=it.can_diverge,
-                    diverged=int(Status.DIVERGED),
-                    needs="".join(map(_NEEDS.__getitem__, it.needs)),
-                    world=", world" * it.informed,
-                )
-                for i, it in enumerate(self.programs)
-            )
-            return indent(lines.rstrip(), "    " * depth)
-
-        changed = [f"last_change{i}(me{i})" for i, it in enumerate(self.programs) if it.last_change]
-        return _LOOP.format(
-            bind=for_each(_BIND, 2),
-            start=for_each("start{i}(me{i}{world})\n", 3),
-            act=for_each(_PUBLISH * self._watched + _ACT, 4),
-            learn=for_each(_LEARN, 5),
-            changed=f"max(0, {', '.join(changed)})" if changed else "0",
-            converged=int(Status.CONVERGED),
-        )
+    def history(self, histories: Array, player: int) -> Array:
+        return histories[:, self._history_ends[player] : self._history_ends[player + 1]]
 
     def _layout(self) -> Layout:
         arena, each = self.arena, (self.arena.players,)
@@ -193,7 +154,7 @@ class Table:
             ("period", np.int64),
             ("history_ends", np.int64, (arena.players + 1,)),
             ("patience", np.int64),
-            *[("policies", np.float64, (*each, *arena.policy_shape))] * self._watched,
+            *[("policies", np.float64, (*each, *arena.policy_shape))] * is_watched(self.programs),
             ("world", record_type(world)),
             *zip(self.seats, memories, strict=True),
         ]

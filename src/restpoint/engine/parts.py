@@ -78,6 +78,7 @@ class Hook:
     every: int
     call: Callable[[Record, Array, int], None]
     compiles: bool = False  # on its first call with each size of batch
+    on_gpu: Callable[[Record, Array, int], None] | None = None  # the same, with its work done there
 
 
 @dataclass(frozen=True)

@@ -12,6 +12,7 @@ form, so the limiting field is taken to be F_B, and the critic's error is measur
 
 import math
 from collections.abc import Sequence
+from functools import partial
 from typing import Literal
 
 import numpy as np
@@ -91,14 +92,14 @@ class DeepActorCritic(Follower):
         network = Network(states, tuple(self.hidden), GRID)
         capacity = window_capacity(periods, self.window_power, self.window_scale)
 
-        def train(memories: Record, histories: Array, period: int) -> None:
+        def train(memories: Record, histories: Array, period: int, platform: str = "cpu") -> None:
             rounds = period // self.train_every
             learnt, (level, spread) = memories["critic"], _payoff_scale(memories, period)
             samples = memories["samples"].copy()
             samples[..., 2] = (samples[..., 2] - level[:, None, None]) / spread[:, None, None]
             pace = self.learning_rate.at(period), (rounds - 1) * self.updates
             state, q, best = network.train(
-                learnt["state"], learnt["target"], samples, model.discount[player], *pace
+                learnt["state"], learnt["target"], samples, model.discount[player], *pace, platform
             )
             learnt["state"] = state
             memories["diverged"] |= ~np.isfinite(q).all(axis=(1, 2))
@@ -143,7 +144,9 @@ class DeepActorCritic(Follower):
             act=explore,
             learn=_learn,
             history_length=_SAMPLE * capacity,
-            hook=Hook(self.train_every, train, compiles=True),
+            hook=Hook(
+                self.train_every, train, compiles=True, on_gpu=partial(train, platform="gpu")
+            ),
             recorded=("q",),
         )
 

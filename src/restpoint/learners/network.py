@@ -16,6 +16,7 @@ import numpy as np
 import optax
 
 from restpoint.core.arrays import Array
+from restpoint.core.errors import InputError
 
 _ADAM = optax.scale_by_adam()
 
@@ -44,14 +45,26 @@ class Network:
         return np.concatenate(parts)
 
     def train(
-        self, state: Array, target: Array, samples: Array, discount: float, rate: float, done: int
+        self,
+        state: Array,
+        target: Array,
+        samples: Array,
+        discount: float,
+        rate: float,
+        done: int,
+        platform: str = "cpu",
     ) -> list[Array]:
         """For each run: the new state, Q on the grid, and the best scaled action in each state.
 
         `samples` is [run, update, row, (state, action, payoff, next state)]; `done` counts updates.
         """
         scalars = np.float32(discount), np.float32(rate), np.int32(min(done, 2**30))
-        with jax.default_device(jax.devices("cpu")[0]):
+        try:
+            device = jax.devices(platform)[0]
+        except RuntimeError:
+            fix = 'Run pip install "restpoint[cuda]".'
+            raise InputError("device", f"is not available to JAX. {fix}", "cuda") from None
+        with jax.default_device(device):
             return [*map(np.asarray, _compiled(self)(state, target, samples, *scalars))]
 
     def q(self, layers: list[Any], states: Any, actions: Any) -> Any:

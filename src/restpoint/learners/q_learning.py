@@ -16,7 +16,7 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 import numpy as np
 from pydantic import BeforeValidator, model_validator
 
-from restpoint.core.arrays import Array, Indexes, Layout, Record
+from restpoint.core.arrays import Array, Layout
 from restpoint.core.errors import InputError
 from restpoint.core.settings import is_list
 from restpoint.engine.grid import signal_step
@@ -128,14 +128,6 @@ class QLearning(Learner):
             last_change=q_steps.last_change,
             can_diverge=False,
         )
-
-
-def stop_exploring(memories: Record, periods: Indexes, learner: Any) -> None:
-    """Holds each run's step where it is, so that its periods can be counted from 0 again."""
-    for name in ("step", "exploration", "temperature"):
-        memories[name] = np.zeros((), SCHEDULE)
-    memories["step"]["scale"] = [*map(learner.step.at, periods.tolist())]
-    memories["waited"] = 0
 
 
 def _market_of(model: Tabular) -> GridModel | None:

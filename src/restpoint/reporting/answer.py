@@ -7,7 +7,7 @@ from itertools import chain
 import numpy as np
 import xarray as xr
 
-from restpoint.reporting import cycles, rates
+from restpoint.reporting import cycles, rates, sweep
 from restpoint.reporting.audit import answer as audit_answer
 from restpoint.reporting.facts import FAULTS, HIGH_GAIN, Facts, count, figure, listing
 from restpoint.reporting.finite import answer as finite
@@ -31,6 +31,7 @@ def answer(facts: Facts) -> list[str]:
         chain(_prediction(facts), finite.minimax(facts)),
         chain(_runs(facts), basins.sentences(facts)),
         audit_answer.sentences(facts),
+        sweep.sentences(facts),
         trace_answer.sentences(facts),
         chain(*(it.sentences(facts) for it in (mapping, levers, remedies))),
         chain(_cautions(facts), trace_answer.cautions(facts)),

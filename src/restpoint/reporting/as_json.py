@@ -12,6 +12,7 @@ from restpoint.reporting.finite.facts import FiniteFacts
 from restpoint.reporting.grid.facts import GridFacts
 from restpoint.reporting.plain import plain, rows
 from restpoint.reporting.statics.as_json import statics_json
+from restpoint.reporting.sweep import sweep_json
 
 _LARGEST_POLICY = 2000  # numbers; a run's larger policy is only in the saved results
 _WORTH = ("policy", "value", "exploitability", "stationary", *OUTCOMES)
@@ -85,7 +86,7 @@ def as_json(facts: Facts) -> dict[str, Any]:
     if "match" in facts:
         shares = facts["match"].drop_dims("run").rename(outcome="rest_point")
         found["match"] = rows(facts, shares, "rest_point", *map(str, shares.data_vars))
-    return found | statics_json(facts)
+    return found | statics_json(facts) | sweep_json(facts)
 
 
 def _points(facts: Facts, name: str) -> list[dict[str, Any]]:

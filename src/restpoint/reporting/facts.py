@@ -41,7 +41,7 @@ class Facts:
     @cached_property
     def game(self) -> xr.Dataset:
         """A dataset with the game's axes, its bounds and the provenance."""
-        return self["rest_points" if "rest_points" in self else "runs"]
+        return self[next(it for it in ("rest_points", "runs", "sweep") if it in self)]
 
     @cached_property
     def study(self) -> dict[str, Any]:

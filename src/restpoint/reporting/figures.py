@@ -17,6 +17,7 @@ from restpoint.reporting.finite.facts import FiniteFacts
 from restpoint.reporting.finite.figures import finite_figures
 from restpoint.reporting.grid.facts import GridFacts
 from restpoint.reporting.grid.figures import grid_figures
+from restpoint.reporting.heat_maps import sweep_figure
 from restpoint.reporting.portrait import MOST_DOTS, portrait
 from restpoint.reporting.statics.diagram import diagram_figure
 from restpoint.reporting.statics.regions import region_figures
@@ -28,9 +29,9 @@ _MOST_PANELS = 12
 
 def available_figures(facts: Facts) -> dict[str, Plan]:
     if isinstance(facts, GridFacts):
-        return grid_figures(facts) | audit_figures(facts)
+        return grid_figures(facts) | audit_figures(facts) | sweep_figure(facts)
     plans = finite_figures(facts) if isinstance(facts, FiniteFacts) else _continuous_figures(facts)
-    plans |= audit_figures(facts)
+    plans |= audit_figures(facts) | sweep_figure(facts)
     if "match" in facts:
         caption = "The share of runs that ended at each rest point, with 95% Wilson intervals."
         plans["shares"] = Plan(partial(_shares, facts), caption)

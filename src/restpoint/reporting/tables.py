@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 import xarray as xr
 
-from restpoint.reporting import cycles, rates
+from restpoint.reporting import cycles, rates, sweep
 from restpoint.reporting.audit import tables as audit_tables
 from restpoint.reporting.facts import RANKS, Facts, count, figure
 from restpoint.reporting.statics import basins, levers, remedies, trace_tables
@@ -33,7 +33,7 @@ def _tables(facts: Facts, brief: bool) -> Iterator[Table]:
         yield _match(facts)
     if "runs" in facts:
         yield _summary(facts)
-    for part in (audit_tables, basins, trace_tables, levers, remedies):
+    for part in (audit_tables, basins, trace_tables, levers, remedies, sweep):
         yield from part.tables(facts)
     if "rates" in facts:
         periods = count(facts["rates"]["period"].values[-1], "period")

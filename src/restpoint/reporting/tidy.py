@@ -3,12 +3,14 @@
 import pandas as pd
 import xarray as xr
 
+from restpoint.reporting import sweep
 from restpoint.reporting.facts import Facts
 from restpoint.reporting.grid.facts import GridFacts
 from restpoint.study.policies import policy_table
 
 _DATASETS = (
     "runs",
+    "sweep",
     "branches",
     "events",
     "rest_points",
@@ -28,6 +30,8 @@ def names(facts: Facts) -> list[str]:
 
 
 def table(facts: Facts, name: str) -> pd.DataFrame:
+    if name == "sweep":
+        return sweep.frame(facts[name])
     if name == "policies":
         return policy_table(facts["runs"])
     whole = facts.matched_runs() if name == "runs" else facts[name]

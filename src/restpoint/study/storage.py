@@ -1,18 +1,20 @@
 """Saved results: a folder with one netCDF file per dataset, each naming the study behind it."""
 
 import json
-import tempfile
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from importlib.metadata import version
 from pathlib import Path
 
 import xarray as xr
+from filelock import FileLock, Timeout
 
 from restpoint.core.errors import InputError
 from restpoint.core.files import replacing, writing
 
 FORMAT_VERSION = 1
 REPORT = "report.html"
+UNFINISHED, UNFINISHED_STUDY = "unfinished", "study.json"  # the chunks of a job, and whose they are
 DATASETS = (
     "rest_points",
     "equilibria",
@@ -35,6 +37,7 @@ DATASETS = (
     "remedies",
     "audit",
     "controls",
+    "sweep",
 )
 
 _PACKAGES = ("restpoint", "numpy", "numba", "scipy", "sympy")
@@ -51,25 +54,44 @@ def stamp(datasets: Mapping[str, xr.Dataset], study: str) -> dict[str, xr.Datase
     return {name: dataset.assign_attrs(provenance) for name, dataset in datasets.items()}
 
 
-def claim(folder: Path, study: str) -> None:
-    """Make sure that this study's results can go into `folder` without loss to anything else."""
+@contextmanager
+def holding(folder: Path, study: str) -> Iterator[None]:
+    """Keeps other commands out of a folder, if this study's results can go there without loss."""
+    _check_free(folder, study)  # first, so that a folder that is refused is left as it was
+    with writing(folder):
+        folder.mkdir(parents=True, exist_ok=True)
+        lock = FileLock(folder.resolve() / ".lock", timeout=0, is_singleton=True)
+        try:
+            lock.acquire()
+        except Timeout:
+            fix = "Wait for it, or choose another folder."
+            raise InputError(str(folder), f"is being written by another command. {fix}") from None
+    try:
+        _check_free(folder, study)
+        yield
+    finally:
+        lock.release()
+
+
+def _check_free(folder: Path, study: str) -> None:
     fix = "Choose another folder, or move that file away."
     with writing(folder):
         saved = {path: _open(path).attrs["study"] for path in _files(folder).values()}
+        if (path := folder / UNFINISHED / UNFINISHED_STUDY).exists():
+            saved[path] = path.read_text(encoding="utf-8")
         for path, other in saved.items():
             if json.loads(other) != json.loads(study):
                 raise InputError(str(path), f"holds the results of another study. {fix}")
         if not saved and (folder / REPORT).exists():
             raise InputError(str(folder / REPORT), f"is not from this study. {fix}")
-        folder.mkdir(parents=True, exist_ok=True)
-        tempfile.TemporaryFile(dir=folder).close()
 
 
 def save(datasets: Mapping[str, xr.Dataset], folder: Path) -> None:
-    claim(folder, next(iter(datasets.values())).attrs["study"])
+    """Into a folder that is held."""
     for name, dataset in datasets.items():
+        # Made in memory, since HDF5 can crash the process when a disk fills under it.
         with replacing(folder / f"{name}.nc") as draft:
-            dataset.to_netcdf(draft, engine="h5netcdf")
+            draft.write_bytes(dataset.to_netcdf(engine="h5netcdf"))
 
 
 def read(folder: Path) -> dict[str, xr.Dataset]:

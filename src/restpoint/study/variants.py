@@ -1,6 +1,7 @@
 """A study with some of its numbers changed, and which numbers it has."""
 
 from collections.abc import Iterator, Mapping
+from contextlib import nullcontext
 from typing import Any
 
 import numpy as np
@@ -8,12 +9,14 @@ import numpy as np
 from restpoint.core.settings import Settings, is_list
 from restpoint.games import checks
 from restpoint.games.finite.game import AnyFiniteGame, FiniteGame
+from restpoint.games.game import Game
 from restpoint.learners.schedule import Schedule
 from restpoint.study.overrides import apply_overrides
 from restpoint.study.study import Study
 
 _TABLES = ("game.payoffs.", "game.transitions.")
 _NO_LEVERS = ("start", "policy", "transitions", "actions")
+_MOST_GAMES = 8  # that are kept built
 _MOST_PAYOFFS = 32  # that count as levers
 
 
@@ -21,9 +24,12 @@ class Variants:
     def __init__(self, study: Study) -> None:
         self.study = study
         self._table = {
-            key: value for key, value in study.given().items() if key not in ("trace", "remedies")
+            key: value
+            for key, value in study.given().items()
+            if key not in ("trace", "remedies", "sweep")
         }
         self._written_out: dict[str, Any] = {}
+        self._games: dict[Any, Game] = {}
 
     def at(self, changes: Mapping[str, Any], checked: bool = False) -> Study:
         """Unless `checked`, formulas are not searched for faults, which takes most of the time."""
@@ -33,11 +39,15 @@ class Variants:
         if isinstance(game, AnyFiniteGame) and changes_game and (by_entry or _has_file(game)):
             self._written_out = self._written_out or game.as_arrays().given()
             table = table | {"game": self._written_out}
-        changed = apply_overrides(table, changes) | ({} if changes_game else {"game": game})
-        if checked:
-            return Study(**changed)
-        with checks.skipped():
-            return Study(**changed)
+        changed = apply_overrides(table, changes)
+        with nullcontext() if checked else checks.skipped():
+            if not changes_game:
+                return Study(**changed | {"game": game})
+            # Studies that differ only in their learners share a game, and so its model.
+            key = repr([it for it in changes.items() if it[0].startswith("game")]), checked
+            study = Study(**changed | {"game": self._games.get(key, changed["game"])})
+            self._games = dict([*self._games.items()][-_MOST_GAMES:]) | {key: study.game}
+            return study
 
     def value(self, key: str) -> float | None:
         """The study's own value of a dotted key; None if that is not one number."""

@@ -8,7 +8,7 @@ import xarray as xr
 
 from restpoint.api.describe import BY_STATE
 from restpoint.core.arrays import Array, Indexes
-from restpoint.engine.driver import Played
+from restpoint.engine.orders import Played
 from restpoint.equilibrium.values import values
 from restpoint.games.finite.model import FiniteModel
 from restpoint.learners.finite.base import FiniteLearner

@@ -12,7 +12,7 @@ from restpoint.api.describe import AXES, BY_STATE, describe_anchors
 from restpoint.auditing.games import long_run_totals, on_a_grid
 from restpoint.auditing.play import Play
 from restpoint.core.arrays import Array, Indexes
-from restpoint.engine.driver import Played
+from restpoint.engine.orders import Played
 from restpoint.equilibrium.benchmarks import anchors_of
 from restpoint.games.grid.model import Anchors, GridModel
 

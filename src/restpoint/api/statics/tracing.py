@@ -14,6 +14,7 @@ from restpoint.api.progress import progress_bar
 from restpoint.api.simulation import Simulator
 from restpoint.api.statics.axes import Span
 from restpoint.api.statics.mapping import describe_map
+from restpoint.api.venue import Venue
 from restpoint.core.arrays import Array
 from restpoint.core.errors import InputError
 from restpoint.core.settings import inside
@@ -212,13 +213,11 @@ class Tracer:
         joined = xr.concat(parts, "cycle", "all", "minimal", "override", join="outer")
         return {"traced_cycles": joined.drop_vars("multiplier")}
 
-    def simulators(self, workers: int | None, device: str) -> dict[float, Simulator]:
+    def simulators(self, venue: Venue) -> dict[float, Simulator]:
         runs = {"simulation.runs": self._axis.runs or min(_RUNS, self._study.simulation.runs)}
         with inside("trace"):
             return {
-                share: Simulator(
-                    self._span.variants.at(self._span.changes(share) | runs), workers, device
-                )
+                share: Simulator(self._span.variants.at(self._span.changes(share) | runs), venue)
                 for share in self._simulated
             }
 

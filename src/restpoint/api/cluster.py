@@ -1,0 +1,86 @@
+"""Does a job's chunks on the workers of a Dask scheduler. They need no folder in common."""
+
+import pickle
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import lru_cache
+from importlib.metadata import version
+from itertools import islice
+from typing import Any
+
+from restpoint.core.errors import InputError
+from restpoint.engine.cuda import check_gpu, on_gpu
+from restpoint.engine.kernel import Table
+from restpoint.engine.orders import Arrays, Job
+from restpoint.engine.threads import Finished, do_chunk
+
+_CONNECT_SECONDS = 10
+_GPU_RUNS = 100_000  # in one task, so that a card stays full
+
+
+@contextmanager
+def connected(scheduler: Any) -> Iterator[Any]:
+    """A client of this address. A client that is given, or None, is passed on and left open."""
+    if not isinstance(scheduler, str):
+        yield scheduler
+        return
+    try:
+        from distributed import Client
+    except ImportError:
+        raise InputError("scheduler", 'needs Dask: pip install "restpoint[cluster]".') from None
+    try:
+        client = Client(scheduler, timeout=_CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError):
+        fix = "Give the address that `dask scheduler` printed, such as tcp://10.0.0.5:8786."
+        raise InputError("scheduler", f"does not answer. {fix}", scheduler) from None
+    with client:
+        yield client
+
+
+def on_cluster(
+    client: Any, job: Job, chunks: Sequence[range], device: str, table: Table
+) -> Finished:
+    """The scheduler gives a lost worker's chunks to another, and waits if there is none."""
+    import cloudpickle
+    from distributed import as_completed
+
+    on_card = device == "cuda" and not table.hooks
+    share = len(chunks) // max(len(client.nthreads()), 1)
+    step = max(1, min(_GPU_RUNS // len(chunks[0]), share)) if on_card else 1
+    tasks = (chunks[first : first + step] for first in range(0, len(chunks), step))
+    packed, pending, running = cloudpickle.dumps(job), as_completed(loop=client.loop), set[Any]()
+    try:
+        while True:
+            # Few at a time, so that results never pile up on the workers.
+            room = 3 * max(sum(client.nthreads().values()), 1) - len(running)
+            for task in islice(tasks, max(room, 0)):
+                future = client.submit(
+                    _work, packed, task, on_card, version("restpoint"), pure=False
+                )
+                running.add(future)
+                pending.add(future)
+            if not running:
+                return
+            for future in pending.next_batch():
+                running.remove(future)
+                yield from future.result()
+    finally:
+        client.cancel([*running])
+
+
+@lru_cache(maxsize=2)
+def _unpacked(packed: bytes) -> Job:
+    return pickle.loads(packed)
+
+
+def _work(
+    packed: bytes, chunks: Sequence[range], on_card: bool, wanted: str
+) -> list[tuple[range, Arrays]]:
+    if (own := version("restpoint")) != wanted:
+        raise InputError(
+            "scheduler", f"has a worker with restpoint {own}. Install {wanted} on all."
+        )
+    if on_card:
+        check_gpu()
+        return [*on_gpu(_unpacked(packed), chunks, lambda runs: None)]
+    return [(chunk, do_chunk(_unpacked(packed), chunk)) for chunk in chunks]

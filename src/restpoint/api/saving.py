@@ -1,0 +1,41 @@
+"""What every verb does around its work: hold the folder, stamp the datasets, and save them."""
+
+import json
+from collections.abc import Callable, Mapping
+from contextlib import nullcontext
+from os import PathLike
+from pathlib import Path
+from typing import Any, TypeAlias, TypeVar
+
+import xarray as xr
+
+from restpoint.api.predictors import AnyPredictor
+from restpoint.api.results import Results
+from restpoint.api.venue import Venue
+from restpoint.study import storage
+
+Overrides: TypeAlias = Mapping[str, Any] | None
+Folder: TypeAlias = str | PathLike[str] | None
+Datasets: TypeAlias = dict[str, xr.Dataset]
+R = TypeVar("R", bound=Results)
+
+
+def carry_out(
+    kind: type[R],
+    predictor: AnyPredictor,
+    out: Folder,
+    compute: Callable[[], Datasets],
+    venue: Venue | None = None,
+    given_policies: str = "",
+) -> R:
+    """An audit of `given_policies`, by their digest, is another study than that of its runs."""
+    resolved = predictor.study.model_dump_json()
+    if given_policies:
+        resolved = json.dumps(json.loads(resolved) | {"given_policies": f"sha256 {given_policies}"})
+    with nullcontext() if out is None else (venue or Venue()).saving_in(Path(out), resolved):
+        datasets = compute()
+        market = {} if "sweep" in datasets else predictor.appraiser.market()
+        results = kind(storage.stamp(datasets | market, resolved))
+        if out is not None:
+            results.save(out)
+    return results

@@ -1,0 +1,162 @@
+"""The dataset `sweep`: summaries of the runs in every cell of a grid of settings."""
+
+import json
+import logging
+import shutil
+import time
+from concurrent.futures import CancelledError
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import xarray as xr
+
+from restpoint.api.cells import Cells, summarise
+from restpoint.api.venue import Venue
+from restpoint.core.errors import InputError
+from restpoint.engine.driver import MAX_BYTES, threads_for
+from restpoint.engine.threads import play_batch
+from restpoint.learners.custom import explaining_rules
+from restpoint.study import storage
+from restpoint.study.study import Study
+
+_CHUNK_PERIODS = 30_000_000
+_MOST_CHUNKS = 5000
+_SAMPLED_CELLS = 5
+_SAMPLE_SECONDS = 1.0
+
+_log = logging.getLogger("restpoint")
+
+
+class Estimate(NamedTuple):
+    cells: int
+    runs: int
+    seconds: float  # on so many threads of this machine
+    threads: int
+    disk_bytes: int
+
+    def __str__(self) -> str:
+        units = {"days": 86_400, "hours": 3600, "minutes": 60, "seconds": 1}
+        unit = next((it for it, size in units.items() if self.seconds >= 2 * size), "seconds")
+        amount = float(f"{self.seconds / units[unit]:.2g}")
+        return (
+            f"{self.cells:,} cells and {self.runs:,} runs: about {amount:,g} {unit} on "
+            f"{self.threads} of this machine's threads, and {self.disk_bytes / 1e6:,.1f} MB."
+        )
+
+
+class Sweep:
+    """Refuses a sweep that cannot run when it is made, before anything slow has started."""
+
+    def __init__(self, study: Study, venue: Venue, audit: bool, policies: bool) -> None:
+        self.cells, self._venue = Cells(study, audit, policies, venue.device), venue
+        self._table = self.cells.check()
+        self._total = self.cells.count * study.simulation.runs
+        if policies and (size := self._total * self._table.policy_bytes) > MAX_BYTES:
+            limit = f"the limit is {MAX_BYTES / 2**30:g} GiB"
+            raise InputError("policies", f"would take {size / 2**30:.3g} GiB; {limit}.")
+
+    @property
+    def _chunk_size(self) -> int:
+        """From the study alone, so that sums are taken in one order however the job is done."""
+        settings = self.cells.study.simulation
+        usual = min(settings.periods, 20 * (settings.stop_when_unchanged_for or settings.periods))
+        return max(
+            min(_CHUNK_PERIODS // usual, 4096, self._total // 16),
+            -(-self._total // _MOST_CHUNKS),
+            1,
+        )
+
+    def estimate(self) -> Estimate:
+        """From one run in each of a few cells. A slow one counts as going to the limit."""
+        cells, runs = self.cells, self.cells.study.simulation.runs
+        count = min(_SAMPLED_CELLS, 1 + self._total // 200, cells.count)
+        sampled = (np.arange(count) + 0.5) * cells.count // count
+        seconds = np.mean([self._seconds_of(int(cell) * runs) for cell in sampled])
+        threads, chunks = (
+            threads_for(self._table, self._venue.workers),
+            self._total // self._chunk_size + 1,
+        )
+        disk = (
+            8192 * chunks
+            + 600 * cells.count
+            + 2 * self._total * self._table.policy_bytes * cells.policies
+        )
+        return Estimate(
+            cells.count, self._total, float(seconds) * self._total / threads, threads, disk + 10**6
+        )
+
+    def _seconds_of(self, run: int) -> float:
+        orders = [*self.cells.orders(range(run, run + 1))]
+        for order in orders:
+            order.table.warm([1])
+        began, share = time.perf_counter(), 0.0
+
+        def between_blocks(played: float) -> None:
+            nonlocal share
+            share += played
+            if time.perf_counter() - began > _SAMPLE_SECONDS and share < 1:
+                raise CancelledError
+
+        with explaining_rules(self.cells.study.seats), suppress(CancelledError):
+            for order in orders:
+                play_batch(order, between_blocks)
+        return (time.perf_counter() - began) / (share or 1.0)
+
+    def datasets(self, folder: Path | None) -> dict[str, xr.Dataset]:
+        if folder and (saved := storage.read(folder).get("sweep")) is not None:
+            audit, policies = bool(saved.attrs["audited"]), "policy" in saved
+            if audit >= self.cells.audit and policies >= self.cells.policies:
+                return {"sweep": saved}
+            self.cells = replace(
+                self.cells,
+                audit=audit or self.cells.audit,
+                policies=policies or self.cells.policies,
+            )
+        cells, estimate = self.cells, self.estimate()
+        _log.warning("Sweeping %s", estimate)
+        if folder and (free := shutil.disk_usage(folder).free) < estimate.disk_bytes / 4:
+            raise InputError(
+                str(folder), f"has only {free / 1e6:,.1f} MB free. Make room, or choose another."
+            )
+        self._venue.prepare(self._table, set())
+        name = "-".join(["sweep", *["audit"] * cells.audit, *["policies"] * cells.policies])
+        began = time.perf_counter()
+        with explaining_rules(cells.study.seats):
+            chunks = dict(
+                self._venue.carry_out(
+                    cells, self._table, self._total, lambda _: self._chunk_size, name
+                )
+            )
+        parts = [chunks[it] for it in sorted(chunks, key=lambda it: it.start)]
+        return {"sweep": self._describe(parts).assign_attrs(seconds=time.perf_counter() - began)}
+
+    def _describe(self, parts: list[Any]) -> xr.Dataset:
+        cells = self.cells
+        axes, shape = [*cells.values], cells.shape
+        found = {
+            name: (axes, it.reshape(shape)) for name, it in summarise(parts, cells.count).items()
+        }
+        if cells.policies:
+            own, table = self._table.arena, self._table
+            policy: Any = np.full(
+                (self._total, len(table.seats), *own.policy_shape),
+                -1 if own.snapshots else np.nan,
+                own.policy_type,
+            )
+            for part in parts:
+                policy[part["played"]] = part["policy"].reshape(-1, *policy.shape[1:])
+            inner = ["run", "seat", "situation", "option"][: policy.ndim]
+            found["policy"] = [*axes, *inner], policy.reshape(*shape, -1, *policy.shape[1:])
+        coords = {key: _labels(values) for key, values in cells.values.items()}
+        about = {"runs": cells.study.simulation.runs, "audited": int(cells.audit)}
+        players = {"player": [*cells.study.model.players], "state": np.empty(0, dtype=str)}
+        return xr.Dataset(found, coords | players, about)
+
+
+def _labels(values: list[Any]) -> list[Any]:
+    if all(isinstance(it, int | float) and not isinstance(it, bool) for it in values):
+        return values
+    return [it if isinstance(it, str) else json.dumps(it, ensure_ascii=False) for it in values]

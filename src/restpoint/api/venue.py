@@ -1,0 +1,99 @@
+"""Where a job's chunks are done, and where they are kept until its results are saved."""
+
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from restpoint.api.cluster import connected, on_cluster
+from restpoint.api.progress import progress_bar
+from restpoint.core.errors import InputError, suggest
+from restpoint.engine.cuda import check_gpu, on_gpu
+from restpoint.engine.driver import split, threads_for
+from restpoint.engine.kernel import Table
+from restpoint.engine.orders import Job
+from restpoint.engine.threads import Finished, on_threads
+from restpoint.study import storage
+from restpoint.study.checkpoints import Checkpoints
+
+DEVICES = ("cpu", "cuda")
+
+
+def check_workers(workers: int | None) -> None:
+    if workers is not None and workers < 1:
+        raise InputError("workers", "should be at least 1. Leave it out for all cores.", workers)
+
+
+@dataclass
+class Venue:
+    """`scheduler` is the address of a Dask scheduler, or a client."""
+
+    workers: int | None = None
+    device: str = "cpu"
+    scheduler: Any = None
+    _folder: tuple[Path, str] | None = None
+    _checkpoints: list[Checkpoints] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        check_workers(self.workers)
+        if self.device not in DEVICES:
+            raise InputError("device", f"is unknown. {suggest(self.device, DEVICES)}", self.device)
+        if self.device == "cuda" and self.scheduler is None:
+            check_gpu()
+
+    @contextmanager
+    def saving_in(self, folder: Path, study: str) -> Iterator[None]:
+        """Holds the folder. Chunks are kept there, until the block has ended well."""
+        with storage.holding(folder, study):
+            self._folder = folder, study
+            yield
+            for it in self._checkpoints:
+                it.discard()
+
+    def prepare(self, table: Table, sizes: set[int]) -> None:
+        """Compiles, so that no clock counts that."""
+        if self.scheduler is None and self.device == "cuda" and not table.hooks:
+            _ = table.gpu_kernel
+        elif self.scheduler is None:
+            table.warm(sizes)
+
+    def carry_out(
+        self, job: Job, table: Table, total: int, size: Callable[[int], int], name: str
+    ) -> Finished:
+        """All chunks of `total` runs, from those saved on. `size` takes the number of workers.
+
+        `table` is one that the job plays. Chunks are kept under `name`, unless that is empty.
+        """
+        store, done = Checkpoints(*self._folder, name) if self._folder and name else None, []
+        self._checkpoints += [store] if store else []
+        for chunk, arrays in store.saved() if store else ():
+            done.append(chunk)
+            yield chunk, arrays
+        if (count := sum(map(len, done))) == total:
+            return
+        with (
+            progress_bar(f"Playing {total:,} runs") as progress,
+            connected(self.scheduler) as client,
+        ):
+
+            def tell(runs: float) -> None:
+                progress((count + runs) / total)
+
+            if client:
+                threads = max(sum(client.nthreads().values()), 1)
+                finished = on_cluster(
+                    client, job, split(total, size(threads), done), self.device, table
+                )
+            elif self.device == "cuda" and not table.hooks:
+                finished = on_gpu(job, split(total, size(1), done), tell)
+            else:
+                threads = threads_for(table, self.workers)
+                finished = on_threads(job, split(total, size(threads), done), threads, tell)
+            with closing(finished):
+                for chunk, arrays in finished:
+                    if store:
+                        store.save(chunk, arrays)
+                    count += len(chunk)
+                    tell(0)
+                    yield chunk, arrays

@@ -1,0 +1,124 @@
+"""The text of the loop that plays a table, for the CPU and for CUDA."""
+
+from collections.abc import Mapping, Sequence
+from textwrap import indent
+
+from restpoint.engine.parts import Arena, Program, Status
+
+Shape = tuple[int, ...]
+
+_ON_CPU = """\
+def kernel(runs, histories, until):
+    for index in range(len(runs)):
+{run}
+"""
+_ON_GPU = """\
+def kernel(runs, histories, times, snapshots, taken, budget, spread):
+    index = cuda.grid(1) // spread
+    if cuda.grid(1) % spread == 0 and index < len(runs):
+        last = runs[index].period + budget
+        while taken[index] < len(times):
+            until = min(times[taken[index]], last)
+{run}
+            if world.status == 0 and period < times[taken[index]]:
+                break
+            snapshot = snapshots[index, taken[index]]
+{copies}
+            taken[index] += 1
+"""
+_RUN = """\
+run = runs[index]
+world = run.world
+{bind}
+if not run.started:
+    run.started = True
+    start(world)
+{start}
+period = run.period
+while period < until and world.status == 0:
+    # The stopping rule cannot be met before `stop`, so it costs nothing in between.
+    stop = min(until, {changed} + run.patience)
+    while period < stop and world.status == 0:
+        period += 1
+{act}
+        play(world)
+        if world.status == 0:
+{learn}
+    if world.status == 0 and period >= {changed} + run.patience:
+        world.status = {converged}
+run.period = period
+"""
+_BIND = """\
+me{i} = run.player{i}
+history{i} = histories[index, run.history_ends[{i}] : run.history_ends[{i} + 1]]
+"""
+_ACT = """\
+observed{i} = world.observed[{i}]
+if not {takes_turns} or world.moving[{i}]:
+    world.actions[{i}] = act{i}(me{i}, observed{i}, period{world})
+"""
+_LEARN = """\
+world.earned[{i}] += world.payoffs[{i}]
+learn{i}(me{i}, history{i}, period, observed{i}, world.actions[{i}], world.payoffs[{i}],
+    world.observed[{i}]{needs}{world})
+if {can_diverge} and me{i}.diverged:
+    world.status = {diverged}
+"""
+_NEEDS = {"policies": ", run.policies", "actions": ", world.actions", "ended": ", world.ended"}
+
+
+def cpu_source(arena: Arena, programs: Sequence[Program]) -> str:
+    return _ON_CPU.format(run=_indented(_run(arena, programs), 2))
+
+
+def gpu_source(
+    arena: Arena, programs: Sequence[Program], recorded: Mapping[tuple[str, str], Shape]
+) -> str:
+    copies = "".join(
+        _copying(f"snapshot.{owner}_{name}", f"run.{owner}.{name}", shape)
+        for (owner, name), shape in recorded.items()
+    )
+    return _ON_GPU.format(run=_indented(_run(arena, programs), 3), copies=_indented(copies, 3))
+
+
+def is_watched(programs: Sequence[Program]) -> bool:
+    """Whether anyone reads the others' policies."""
+    return any("policies" in program.needs for program in programs)
+
+
+def _run(arena: Arena, programs: Sequence[Program]) -> str:
+    def for_each(template: str, depth: int) -> str:
+        lines = "".join(
+            template.format(
+                i=i,
+                takes_turns=arena.takes_turns,
+                can_diverge=it.can_diverge,
+                diverged=int(Status.DIVERGED),
+                needs="".join(map(_NEEDS.__getitem__, it.needs)),
+                world=", world" * it.informed,
+            )
+            for i, it in enumerate(programs)
+        )
+        return _indented(lines, depth)
+
+    publish = _copying("run.policies[{i}]", "me{i}.policy", arena.policy_shape)
+    changed = [f"last_change{i}(me{i})" for i, it in enumerate(programs) if it.last_change]
+    return _RUN.format(
+        bind=for_each(_BIND, 0),
+        start=for_each("start{i}(me{i}{world})\n", 1),
+        act=for_each(publish * is_watched(programs) + _ACT, 2),
+        learn=for_each(_LEARN, 3),
+        changed=f"max(0, {', '.join(changed)})" if changed else "0",
+        converged=int(Status.CONVERGED),
+    )
+
+
+def _copying(target: str, source: str, shape: Shape) -> str:
+    """Scalar loops, since CUDA has no assignment of arrays."""
+    loops = [f"{'    ' * k}for k{k} in range({size}):\n" for k, size in enumerate(shape)]
+    entry = f"[{', '.join(f'k{k}' for k in range(len(shape)))}]" if shape else ""
+    return "".join(loops) + f"{'    ' * len(shape)}{target}{entry} = {source}{entry}\n"
+
+
+def _indented(lines: str, depth: int) -> str:
+    return indent(lines.rstrip(), "    " * depth)

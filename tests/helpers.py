@@ -8,6 +8,12 @@ from restpoint.api.simulation import seat
 LAST_PRICE = {"game.transitions": [["1 - low", "low"], ["1 - low", "low"]]}
 KNOWING = {"learner.kind": "best-response"}
 UNTRACED = {"trace": False}
+SMALL_SWEEP = {
+    "game.grid_points": 4,
+    "learner.exploration.decay": 1e-3,
+    "simulation": {"runs": 10, "periods": 100_000, "stop_when_unchanged_for": 2000},
+    "sweep": {"learner.step": {"range": [0.1, 0.3], "count": 3}, "game.discount": [0.3, 0.95]},
+}
 BIASED_REST_POINTS = np.array([[[2.8761328, 3.1238672]] * 2, [[3.1238672, 2.8761328]] * 2])
 
 

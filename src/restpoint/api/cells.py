@@ -11,13 +11,14 @@ import numpy as np
 
 from restpoint.api.auditing import check_market, describe_audit
 from restpoint.api.predictors import appraiser_of
-from restpoint.api.simulation import describe_played, portable, seat
+from restpoint.api.simulation import describe_played, figures_of, portable, seat
 from restpoint.auditing.verdict import Verdict
 from restpoint.core.arrays import Array
 from restpoint.core.errors import InputError, show
 from restpoint.engine.driver import check_fits
 from restpoint.engine.kernel import Table
 from restpoint.engine.orders import Arrays, Order, Played, joined
+from restpoint.engine.parts import Status
 from restpoint.games.model import MEASURES
 from restpoint.study.study import Study
 from restpoint.study.sweep import sweep_values
@@ -167,16 +168,16 @@ class Cells:
     def _statistics(self, model: Any, arrays: Arrays) -> Array:
         """[run, statistic]; NaN where one does not apply."""
         appraiser, played = appraiser_of(model), Played(np.zeros(1, int), arrays, 0.0)
-        runs = describe_played(appraiser, played)
+        runs: Any = (describe_played if self.audit else figures_of)(appraiser, played)
         found = {
-            name: runs[name].values.reshape(len(played.status), -1).mean(axis=1)
+            name: np.asarray(runs[name]).reshape(len(played.status), -1).mean(axis=1)
             for name in _MEANS
             if name in runs
         }
-        status = runs["status"].values
+        status = played.status
         found |= {"periods": played.periods, "broke_off": ~played.is_sound}
         if self.study.simulation.stop_when_unchanged_for:
-            found["converged"] = status == "converged"
+            found["converged"] = status == Status.CONVERGED
         if self.audit and (audit := describe_audit(appraiser, runs, 1, shown=False)):
             verdicts = audit["audit"]["verdict"].reindex(run=runs["run"], fill_value="").values
             found |= {

@@ -1,11 +1,13 @@
 """Does a job's chunks on the workers of a Dask scheduler. They need no folder in common."""
 
+import multiprocessing
 import pickle
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import lru_cache
 from importlib.metadata import version
 from itertools import islice
+from multiprocessing.pool import ThreadPool
 from typing import Any
 
 from restpoint.core.errors import InputError
@@ -28,9 +30,12 @@ def connected(scheduler: Any) -> Iterator[Any]:
         from distributed import Client
     except ImportError:
         raise InputError("scheduler", 'needs Dask: pip install "restpoint[cluster]".') from None
+    options = {"timeout": _CONNECT_SECONDS, "set_as_default": False}
     try:
-        client = Client(scheduler, timeout=_CONNECT_SECONDS, set_as_default=False)
-    except (OSError, ValueError):
+        # Dask's own limit leaves out the handshake, which never ends at a port that is not its own.
+        with ThreadPool(1) as pool:
+            client = pool.apply_async(Client, [scheduler], options).get(_CONNECT_SECONDS + 1)
+    except (OSError, ValueError, multiprocessing.TimeoutError):
         fix = "Give the address that `dask scheduler` printed, such as tcp://10.0.0.5:8786."
         raise InputError("scheduler", f"does not answer. {fix}", scheduler) from None
     with client:

@@ -1,6 +1,6 @@
 """The datasets of `simulate`."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any, cast
@@ -103,9 +103,8 @@ class Simulator:
         runs, venue, total = self._job.runs, self._venue, self.study.simulation.runs
         table = runs.order.table
         with explaining_rules(self.study.seats):
-            venue.prepare(
-                table, {*map(len, split(total, runs.chunk_size(threads_for(table, venue.workers))))}
-            )
+            chunks = split(total, runs.chunk_size(threads_for(table, venue.workers)))
+            venue.prepare(table, self.study.simulation.periods, {*map(len, chunks)})
             return runs.gather(
                 venue.carry_out(self._job, table, total, runs.chunk_size, self._name)
             )
@@ -142,18 +141,23 @@ def describe_played(appraiser: Any, played: Played) -> xr.Dataset:
         "status": ("run", Status.labels(played.status)),
         "periods": ("run", played.periods),
     }
-    if appraiser.benchmarks:
+    return runs.assign(found | {name: ("run", it) for name, it in _gains(appraiser, played)})
+
+
+def figures_of(appraiser: Any, played: Played) -> Mapping[Any, Any]:
+    """The numbers of `describe_played`. For a few runs on a grid, naming axes is most of that."""
+    if not isinstance(appraiser, GridAppraiser):
+        return describe_played(appraiser, played)
+    last: Any = played.paths[:, -1], played.kept["world", "state"]
+    return appraiser.figures(*last) | dict(_gains(appraiser, played))
+
+
+def _gains(appraiser: Any, played: Played) -> Iterator[tuple[str, Array]]:
+    if benchmarks := appraiser.benchmarks:
         earned = played.kept["world", "earned"] / np.maximum(played.periods, 1)[:, None]
-        found["learning_gain"] = (
-            "run",
-            np.where(played.is_sound, appraiser.benchmarks.gain_of(earned), np.nan),
-        )
+        yield "learning_gain", np.where(played.is_sound, benchmarks.gain_of(earned), np.nan)
         if ("world", "sequel") in played.kept:
-            found["rematched_gain"] = (
-                "run",
-                appraiser.benchmarks.gain_of(played.kept["world", "sequel"]),
-            )
-    return runs.assign(found)
+            yield "rematched_gain", benchmarks.gain_of(played.kept["world", "sequel"])
 
 
 def _estimates(played: Played) -> Array | None:

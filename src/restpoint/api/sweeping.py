@@ -40,7 +40,7 @@ class Estimate(NamedTuple):
     def __str__(self) -> str:
         units = {"days": 86_400, "hours": 3600, "minutes": 60, "seconds": 1}
         unit = next((it for it, size in units.items() if self.seconds >= 2 * size), "seconds")
-        amount = float(f"{self.seconds / units[unit]:.2g}")
+        amount = float(f"{max(self.seconds / units[unit], 2):.2g}")
         return (
             f"{self.cells:,} cells and {self.runs:,} runs: about {amount:,g} {unit} on "
             f"{self.threads} of this machine's threads, and {self.disk_bytes / 1e6:,.1f} MB."
@@ -121,7 +121,7 @@ class Sweep:
             raise InputError(
                 str(folder), f"has only {free / 1e6:,.1f} MB free. Make room, or choose another."
             )
-        self._venue.prepare(self._table, set())
+        self._venue.prepare(self._table, cells.study.simulation.periods, set())
         name = "-".join(["sweep", *["audit"] * cells.audit, *["policies"] * cells.policies])
         began = time.perf_counter()
         with explaining_rules(cells.study.seats):

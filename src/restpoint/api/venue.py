@@ -10,7 +10,7 @@ from restpoint.api.cluster import connected, on_cluster
 from restpoint.api.progress import progress_bar
 from restpoint.core.errors import InputError, suggest
 from restpoint.engine.cuda import check_gpu, on_gpu
-from restpoint.engine.driver import split, threads_for
+from restpoint.engine.driver import play, split, threads_for
 from restpoint.engine.kernel import Table
 from restpoint.engine.orders import Job
 from restpoint.engine.threads import Finished, on_threads
@@ -18,6 +18,8 @@ from restpoint.study import storage
 from restpoint.study.checkpoints import Checkpoints
 
 DEVICES = ("cpu", "cuda")
+
+_CHECKED_PERIODS = 1_000_000
 
 
 def check_workers(workers: int | None) -> None:
@@ -51,9 +53,11 @@ class Venue:
             for it in self._checkpoints:
                 it.discard()
 
-    def prepare(self, table: Table, sizes: set[int]) -> None:
-        """Compiles, so that no clock counts that."""
+    def prepare(self, table: Table, periods: int, sizes: set[int]) -> None:
+        """Compiles, so that no clock counts that. A GPU checks no index, so the CPU tries first."""
         if self.scheduler is None and self.device == "cuda" and not table.hooks:
+            if any(it.checked for it in table.programs):
+                play(table, 1, min(periods, _CHECKED_PERIODS), 0)
             _ = table.gpu_kernel
         elif self.scheduler is None:
             table.warm(sizes)

@@ -25,6 +25,8 @@ from platformdirs import user_cache_path
 
 Step = Callable[..., Any]
 
+GPU_STAND_INS: dict[Step, Step] = {}  # for steps that a GPU cannot take
+
 _kernels: dict[str, Step] = {}
 _gpu_kernels: dict[tuple[str, bytes], Any] = {}
 
@@ -73,14 +75,15 @@ def _build(name: str, source: str, steps: Mapping[str, Step], arguments: tuple[A
 
 def compile_for_gpu(source: str, steps: Mapping[str, Step]) -> Any:
     """The same for CUDA. It compiles when first launched, and is not kept on disk."""
-    from numba import cuda
+    from numba import config, cuda
 
     key = (source, b"".join(part for step in steps.values() for part in fingerprint(step)))
     if key not in _gpu_kernels:
-        copies: dict[Step, Step] = {}
-        known = {
-            name: _copy(it, "gpu", copies, cuda.jit(device=True)) for name, it in steps.items()
-        }
+        wrap = cuda.jit(device=True)
+        copies = {step: _copy(other, "gpu", {}, wrap) for step, other in GPU_STAND_INS.items()}
+        if not config.ENABLE_CUDASIM:
+            copies[times] = cuda.libdevice.dmul_rn
+        known = {name: _copy(it, "gpu", copies, wrap) for name, it in steps.items()}
         known |= {"cuda": cuda, "__name__": "gpu"}
         exec(source, known)
         _gpu_kernels[key] = cuda.jit(known["kernel"])
@@ -102,6 +105,12 @@ def inline(step: Step) -> Step:
     """Mark a step that is called every period, so that calls to it cost nothing."""
     vars(step)["forceinline"] = True
     return step
+
+
+@inline
+def times(first: float, second: float) -> float:
+    """A product that is rounded on its own. A GPU would fuse it with the next sum, and differ."""
+    return first * second
 
 
 def checked(step: Step) -> Step:

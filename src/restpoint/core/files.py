@@ -1,5 +1,6 @@
 """Users' files: reading them within a limit, and writing them whole or not at all."""
 
+import errno
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -28,7 +29,9 @@ def writing(path: Path) -> Iterator[None]:
         yield
     except OSError as error:
         cause = error.strerror or str(error)
-        raise InputError(str(path), f"cannot be written: {cause}. Choose another folder.") from None
+        is_full = error.errno in (errno.ENOSPC, errno.EDQUOT)
+        fix = "Make room, and run the same command again." if is_full else "Choose another folder."
+        raise InputError(str(path), f"cannot be written: {cause}. {fix}") from None
 
 
 @contextmanager

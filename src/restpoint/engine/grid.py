@@ -27,7 +27,7 @@ def grid_arena(model: GridModel, written_out: bool = False) -> Arena:
         "spent": np.zeros(players, dtype=np.int64),  # the sum of each player's actions so far
     }
     if model.takes_turns:
-        tables |= {"standing": model.standing, "strides": model.strides}
+        tables |= {"standing": model.standing, "places": model.strides}
         start, play = _in_turn(points, states // players, model.observation_count, written_out)
     else:
         tables |= {} if model.shown is None else {"signals": model.signals}
@@ -116,13 +116,13 @@ def _in_turn(points: int, standings: int, seen: int, written_out: bool) -> tuple
         state = int(uniform(world) * len(world.standing))
         enter(world, state // standings, state % standings)
         for player in range(len(world.actions)):
-            world.actions[player] = world.standing[state] // world.strides[player] % points
+            world.actions[player] = world.standing[state] // world.places[player] % points
 
     @inline
     def play(world: Record) -> None:
         mover = world.state // standings
         action = world.actions[mover]
-        _pay(world, world.standing[world.state] + action * world.strides[mover])
+        _pay(world, world.standing[world.state] + action * world.places[mover])
         enter(world, (mover + 1) % len(world.actions), (world.state * points + action) % standings)
 
     return start, play

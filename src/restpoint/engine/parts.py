@@ -108,4 +108,5 @@ class Program:
     recorded: tuple[str, ...] = ()  # fields to keep at each snapshot, beside the policy
     kept: tuple[str, ...] = ()  # and at the end
     can_diverge: bool = True
+    checked: bool = False  # whether it has steps that a user wrote
     last_change: Step | None = None  # `last_change(me)`: the last period that changed its policy

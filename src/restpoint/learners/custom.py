@@ -52,6 +52,12 @@ class Custom(Learner):
             problem = f"is of another definition of {rule.__name__}. Make the learner anew."
             raise InputError("code", problem, settings["code"])
         super().__init__(**settings | {"kind": rule.kind_name()})
+        rule.__pydantic_parent_namespace__ = None  # or a cluster is sent the definer's locals
+
+    def __setstate__(self, state: dict[Any, Any]) -> None:
+        """A worker gets a class before its `learn`, so it learns of the kind only here."""
+        super().__setstate__(state)
+        RULES[self.kind_name()] = type(self)
 
     @classmethod
     def kind_name(cls) -> str:

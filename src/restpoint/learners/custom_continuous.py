@@ -57,7 +57,7 @@ class ContinuousRule(Custom, ContinuousLearner):
     def program(self, model: ContinuousModel, player: int, periods: int) -> Program:
         layout, values = self.own_memory(model.shape[1:], policy_layout())
         values |= self.policy_values(model, player)
-        return Program([*policy_layout(), *layout], values, *_steps(*self.steps()))
+        return Program([*policy_layout(), *layout], values, *_steps(*self.steps()), checked=True)
 
 
 @cache

@@ -14,7 +14,7 @@ from functools import cache
 import numpy as np
 
 from restpoint.core.arrays import Array, Record
-from restpoint.core.compiler import Step, inline
+from restpoint.core.compiler import Step, inline, times
 from restpoint.engine.random import bits, uniform
 from restpoint.learners.finite.steps import sample, soften
 from restpoint.learners.schedule import rate
@@ -107,13 +107,13 @@ def updating(publish: Step, ties: str) -> Steps:
     def start(me: Record) -> None:
         for state in range(len(me.q)):
             for action in range(me.counts[state] if me.spread else 0):
-                me.q[state, action] += me.spread * uniform(me)
+                me.q[state, action] += times(me.spread, uniform(me))
             rank(me, state, 0)
 
     @inline
     def update(me: Record, state: int, action: int, target: float, period: int) -> None:
         here, played = np.uint64(state), np.uint64(action)
-        value = me.q[here, played] + rate(me.step, period) * (target - me.q[here, played])
+        value = me.q[here, played] + times(rate(me.step, period), target - me.q[here, played])
         me.q[here, played] = value
         is_best, top, bound = action == me.best[here], me.top[here], me.bound[here]
         top = value if is_best else top
@@ -140,7 +140,7 @@ def asynchronous(table: Steps, act: Step) -> Steps:
         following: int,
         ended: bool,
     ) -> None:
-        onward = 0.0 if ended else me.discount * me.top[np.uint64(following)]
+        onward = 0.0 if ended else times(me.discount, me.top[np.uint64(following)])
         update(me, state, action, payoff + onward, period)
 
     return start, act, learn
@@ -167,11 +167,11 @@ def in_turn(table: Steps, choose: Step, firms: int) -> Steps:
         following: int,
         ended: bool,
     ) -> None:
-        me.earned += me.weight * payoff
+        me.earned += times(me.weight, payoff)
         me.weight *= me.discount
         me.waited -= 1
         if me.waited == 0:
-            update(me, me.held, me.chosen, me.earned + me.weight * me.top[following], period)
+            update(me, me.held, me.chosen, me.earned + times(me.weight, me.top[following]), period)
 
     return start, act, learn
 
@@ -206,8 +206,8 @@ def synchronous(
         for other in range(me.counts[state]):
             profile = world.profile + (other - action) * stride
             onward = me.top[older + signal(world, world.shock, profile) if remembers else 0]
-            target = world.table[world.shock, profile, seat] + me.discount * onward
-            row[other] += step * (target - row[other])
+            target = world.table[world.shock, profile, seat] + times(me.discount, onward)
+            row[other] += times(step, target - row[other])
         rank(me, state, period)
 
     return start, act, learn

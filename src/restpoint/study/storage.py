@@ -1,8 +1,9 @@
 """Saved results: a folder with one netCDF file per dataset, each naming the study behind it."""
 
 import json
+import sys
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from importlib.metadata import version
 from pathlib import Path
 
@@ -88,10 +89,14 @@ def _check_free(folder: Path, study: str) -> None:
 
 def save(datasets: Mapping[str, xr.Dataset], folder: Path) -> None:
     """Into a folder that is held."""
+    dask = sys.modules.get("dask")
     for name, dataset in datasets.items():
         # Made in memory, since HDF5 can crash the process when a disk fills under it.
+        # With a Dask client open, xarray would ask the scheduler for a lock on that memory.
+        with dask.config.set(scheduler="synchronous") if dask else nullcontext():
+            content = dataset.to_netcdf(engine="h5netcdf")
         with replacing(folder / f"{name}.nc") as draft:
-            draft.write_bytes(dataset.to_netcdf(engine="h5netcdf"))
+            draft.write_bytes(content)
 
 
 def read(folder: Path) -> dict[str, xr.Dataset]:

@@ -33,6 +33,9 @@ class GridAppraiser:
         return anchors_of(self.model)
 
     def blank(self) -> xr.Dataset:
+        return xr.Dataset(coords=self._coords())
+
+    def _coords(self) -> dict[str, Any]:
         model = self.model
         coords: dict[str, Any] = {
             "player": [*model.players],
@@ -40,21 +43,25 @@ class GridAppraiser:
             "grid": (("player", "action"), model.grids, {"noun": model.noun}),
         }
         remembered = {name: ("state", it.astype(np.int32)) for name, it in model.memories.items()}
-        return xr.Dataset(coords=coords | remembered)
+        return coords | remembered
 
     def market(self) -> dict[str, xr.Dataset]:
         return describe_anchors(self.benchmarks, self.model.players)
 
-    def describe(self, policy: Indexes, starts: Indexes) -> xr.Dataset:
-        """Along `run`: what each earns in the long run, without exploration."""
+    def figures(self, policy: Indexes, starts: Indexes) -> dict[str, Array]:
+        """[run, ...]: what each earns in the long run, without exploration."""
         parts = [dict(self._outcomes(it)) for it in self._plays(policy, starts)]
         found = {name: np.concatenate([it[name] for it in parts]) for name in parts[0]}
         if self.benchmarks:
             found["profit_gain"] = self.benchmarks.gain_of(found["mean_payoff"])
+        return found
+
+    def describe(self, policy: Indexes, starts: Indexes) -> xr.Dataset:
+        found = self.figures(policy, starts)
         axes = AXES | {"limit_cycle": ("step", "player"), "action_shares": ("player", "action")}
         variables = {name: (("run", *axes.get(name, ())), it) for name, it in found.items()}
         variables |= {"policy": (("run", *BY_STATE), policy), "last_state": (("run",), starts)}
-        return self.blank().assign(variables).assign_coords(run=np.arange(1, len(policy) + 1))
+        return xr.Dataset(variables, self._coords() | {"run": np.arange(1, len(policy) + 1)})
 
     def _plays(self, policy: Indexes, starts: Indexes) -> Iterator[tuple[Play, Indexes]]:
         size = max(1, _BATCH_ROWS // self.model.state_count)

@@ -32,10 +32,13 @@ class LogitBertrand(ReadyMade):
     def noun(self) -> str:
         return "price"
 
+    def _appeal(self, prices: Array, shock: Array | float) -> Array:
+        quality = np.array(each("quality", self.quality, self.firms, "firm"))
+        return (quality - prices - self.outside_quality + shock) / self.differentiation
+
     def _sales(self, prices: Array, shock: Array | float) -> tuple[Array, Array]:
         """Each firm's, and consumer surplus."""
-        quality = np.array(each("quality", self.quality, self.firms, "firm"))
-        appeal = (quality - prices - self.outside_quality + shock) / self.differentiation
+        appeal = self._appeal(prices, shock)
         inclusive = np.logaddexp(0, np.logaddexp.reduce(appeal, axis=-1))
         return np.exp(appeal - inclusive[..., None]), self.differentiation * inclusive
 
@@ -63,20 +66,27 @@ class LogitBertrand(ReadyMade):
         raise InputError("demand_shocks", "leave the market no static equilibrium that was found.")
 
     def _best_prices(self, prices: Array, owned: Array) -> Array:
-        """With the most profitable common markup on the `owned` products."""
-        shocks, chances, mu = (
-            np.array(self.demand_shocks)[:, None],
-            self.chances,
-            self.differentiation,
-        )
+        """With the most profitable common markup on the `owned` products.
+
+        Under one shock that is mu (1 + W(odds / e)), with Lambert's W and a sale's odds at cost.
+        """
+        from scipy.special import wrightomega
+
+        shocks, mu = np.array(self.demand_shocks)[:, None], self.differentiation
         base = np.where(owned, self.unit_costs, prices)
+        appeal = self._appeal(base, shocks.max())
+        others = np.logaddexp.reduce(appeal[owned == 0], initial=0)
+        most = mu * (1 + wrightomega(np.logaddexp.reduce(appeal[owned == 1]) - others - 1))
+        if len(shocks) == 1:
+            return base + most * owned
+        chances = self.chances
 
         def profit_and_slope(markups: Array) -> tuple[Array, Array]:
             sold = self._sales(base + markups[..., None, None] * owned, shocks)[0] @ owned
             mean = sold @ chances
             return markups * mean, mean - markups * (sold * (1 - sold) @ chances) / mu
 
-        return base + _top(profit_and_slope, 3 * mu + self._sales(base, shocks)[1].max()) * owned
+        return base + _top(profit_and_slope, mu + most) * owned
 
 
 def _top(profit_and_slope: Callable[[Array], tuple[Array, Array]], most: float) -> float:

@@ -7,7 +7,7 @@ from typing import Any, cast
 import numpy as np
 
 from restpoint.core.arrays import Array, Layout, Record
-from restpoint.core.compiler import Step, inline
+from restpoint.core.compiler import GPU_STAND_INS, Step, inline
 from restpoint.core.errors import InputError
 from restpoint.engine.parts import Program
 from restpoint.engine.random import uniform
@@ -81,7 +81,9 @@ class FiniteRule(Custom, Adaptive):
                 model.allowed[player],
             ),
         }
-        return Program([*shared, *layout], given, *_steps(*self.steps()), needs=("ended",))
+        return Program(
+            [*shared, *layout], given, *_steps(*self.steps()), needs=("ended",), checked=True
+        )
 
     def _floor(self, model: FiniteModel, player: int) -> Array:
         least = [[self.least_chance(count)] for count in model.counts[player]]
@@ -104,6 +106,17 @@ class FiniteRule(Custom, Adaptive):
         return drift
 
 
+def _refuse(me: Record) -> None:
+    raise IndexError
+
+
+def _break_off(me: Record) -> None:
+    me.diverged = True
+
+
+GPU_STAND_INS[_refuse] = _break_off
+
+
 @cache
 def _steps(begin: Step, choose: Step, update: Step) -> tuple[Step, Step, Step]:
     def start(me: Record) -> None:
@@ -118,7 +131,8 @@ def _steps(begin: Step, choose: Step, update: Step) -> tuple[Step, Step, Step]:
     def act(me: Record, state: int, period: int) -> int:
         action = int(choose(me, state))
         if not 0 <= action < me.counts[state]:
-            raise IndexError
+            _refuse(me)
+            return 0
         return action
 
     @inline
@@ -144,6 +158,6 @@ def _steps(begin: Step, choose: Step, update: Step) -> tuple[Step, Step, Step]:
         total = 0.0
         for other in range(me.counts[state]):
             total += me.policy[state, other] if me.policy[state, other] > -1e-9 else math.nan
-        me.diverged = not abs(total - 1) < 1e-6
+        me.diverged = me.diverged or not abs(total - 1) < 1e-6
 
     return start, act, learn

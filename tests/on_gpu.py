@@ -1,0 +1,65 @@
+"""Plays tiny studies with device="cuda" and on the CPU, and compares the runs.
+
+tests/test_cuda.py runs this in Numba's simulator, which must be chosen before Numba is imported.
+On a machine with a GPU, `python tests/on_gpu.py` uses the card.
+"""
+
+import sys
+import warnings
+
+import numpy as np
+import xarray as xr
+from test_own_learners import Mutating
+
+import restpoint
+from restpoint.engine import cuda
+
+TINY = {"simulation.runs": 2, "simulation.periods": 40}
+QUICK = {"game.grid_points": 3, "learner.exploration": {"decay": 0.05}}
+STOPPING = QUICK | {"simulation": {"runs": 3, "periods": 150, "stop_when_unchanged_for": 30}}
+CASES = {
+    "q-learning": ("calvano-2020", STOPPING),
+    "alternating moves": ("klein", {"learner.choice": "boltzmann"}),
+    "demand shocks": ("calvano-2021", {"learner.update": "synchronous"}),
+    "actor-critic-q": ("collusion", {"simulation.runs": 1, "simulation.periods": 8}),
+    "best-response": ("collusion", {"learner": {"kind": "best-response"}, "simulation.periods": 1}),
+    "gradient": ("collusion", {"learner": {"kind": "gradient"}}),
+    "own rule": ("shapley", {"learners": [Mutating(step=0.01)] * 2}),
+    "smoothed-gradient": ("ring", {"learner": {"kind": "smoothed-gradient"}}),
+    "stochastic-fictitious-play": ("shapley", {}),
+    "fixed": ("zero-sum", {"learner": {"kind": "fixed"}}),
+    **{
+        it: ("zero-sum", {"learner": {"kind": it}})
+        for it in (
+            "fictitious-play",
+            "markov-fictitious-play",
+            "individual-q",
+            "actor-critic",
+            "decentralised-q",
+        )
+    },
+}
+
+
+def compare(name):
+    example, changes = CASES[name]
+    cpu, gpu = (restpoint.simulate(example, TINY | changes, device=it) for it in ("cpu", "cuda"))
+    same = xr.testing.assert_equal if name == "q-learning" else xr.testing.assert_allclose
+    for dataset in cpu.datasets:
+        same(cpu.datasets[dataset], gpu.datasets[dataset])
+
+
+def compare_sweep():
+    """With fewer lanes than runs, and runs that stop at different times."""
+    cuda._LANES = 4
+    changes = STOPPING | {"sweep": {"learner.step": [0.1, 0.5], "game.grid_points": [2, 3]}}
+    cpu, gpu = (restpoint.sweep("calvano-2020", changes, device=it).sweep for it in ("cpu", "cuda"))
+    xr.testing.assert_equal(cpu, gpu)
+    assert np.any(gpu["periods_standard_error"] > 0)
+
+
+if __name__ == "__main__":
+    warnings.filterwarnings("ignore", "overflow")  # the generator wraps, which the simulator minds
+    for case in sys.argv[1:] or [*CASES, "sweep"]:
+        compare_sweep() if case == "sweep" else compare(case)
+        print(case, flush=True)

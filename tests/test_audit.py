@@ -187,7 +187,7 @@ def test_a_game_that_is_no_market_is_refused():
 def test_exported_policies_audit_as_the_runs_did(name, changes, tmp_path):
     changes |= {"simulation": {"runs": 30, "periods": 3000}}
     played = rp.audit(name, changes, out=tmp_path)
-    assert tmp_path / "export" / "audit.csv" in rp.export(tmp_path)
+    assert tmp_path / "export" / "audit.csv" in rp.export(tmp_path, formats="csv")
     given = rp.audit(name, changes, policy=tmp_path / "export" / "policies.csv")
     np.testing.assert_allclose(given.audit.profit_gain, played.audit.profit_gain, atol=1e-5)
     with pytest.raises(rp.InputError, match="another study"):
@@ -195,12 +195,12 @@ def test_exported_policies_audit_as_the_runs_did(name, changes, tmp_path):
 
 
 def test_export_has_the_published_layout_and_overwrites_nothing(calvano, tmp_path):
-    table = pd.read_csv(rp.export(calvano[1], tmp_path)[-1])
+    table = pd.read_csv(rp.export(calvano[1], tmp_path, "csv")[-1])
     assert list(table)[:5] == ["run", "last_price_1", "last_price_2", "price_1", "price_2"]
     assert table.iloc[16, :3].tolist() == [0, 1, 1] and len(table) == 60 * 225
     (tmp_path / "runs.csv").write_text("mine")
     with pytest.raises(rp.InputError, match="holds other data"):
-        rp.export(calvano[1], tmp_path)
+        rp.export(calvano[1], tmp_path, "csv")
     assert (tmp_path / "runs.csv").read_text() == "mine"
 
 

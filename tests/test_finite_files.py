@@ -237,7 +237,7 @@ def test_numbers_in_cells_keep_their_value_and_their_name():
         ("0.9,0.8", "1,0.8", "line 2: has a discount factor that is not"),
         ("u_rival", "u_other", 'line 1: has the column "a_rival", but no "u_rival"'),
         ("to_state", "next", "line 1: does not say how the state moves"),
-        ("state,a_firm", "a_firm", "has no game table"),
+        ("state,a_firm", "a_firm", 'has no column "state"'),
     ],
 )
 def test_a_malformed_table_names_the_line_and_the_cause(tmp_path, old, new, message):

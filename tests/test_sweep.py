@@ -84,7 +84,7 @@ def test_a_saved_sweep_opens_exports_and_is_not_done_again(tmp_path):
     again = rp.sweep("calvano-2020", SMALL_SWEEP, out=tmp_path)
     assert again.sweep.attrs["seconds"] == first.sweep.attrs["seconds"]
     assert "collusion" in rp.sweep("calvano-2020", SMALL_SWEEP, out=tmp_path, audit=True).sweep
-    (table,) = rp.export(tmp_path)
+    (table,) = rp.export(tmp_path, formats="csv")
     assert table.read_text(encoding="utf-8").count("\n") == 7
     assert "Simulated outcomes by cell" in (tmp_path / "report.html").read_text(encoding="utf-8")
 

@@ -259,3 +259,11 @@ def test_a_saved_trace_opens_whole(knowing, tmp_path):
     assert isinstance(opened, rp.TraceResults) and opened.to_dict() == knowing.to_dict()
     assert 'class="diagram"' in page and "Rest points as noise moves" in page
     assert len(opened.table()) == 4 * knowing.branches.sizes["row"]
+
+
+def test_a_late_signal_ends_collusion_where_the_discount_over_the_wait_is_twice_the_noise():
+    delays = {"trace": {"parameter": "game.delay", "range": [0, 20]}}
+    (event,) = rp.trace("discount", delays).events["parameter"].values
+    assert 0.95 ** (1 + event) == pytest.approx(2 * 0.3, abs=1e-5)
+    with pytest.raises(rp.InputError, match="applies only to `signals`"):
+        rp.load_study("ring", {"game.delay": 1})

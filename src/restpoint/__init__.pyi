@@ -1,5 +1,4 @@
 from .api.approximation import Approximation
-from .api.exporting import export
 from .api.finite.solutions import auxiliary_games, best_response_dynamics, logit_equilibria, minimax
 from .api.frozen import check_conformance
 from .api.results import (
@@ -8,6 +7,7 @@ from .api.results import (
     SimulationResults,
     SweepResults,
     TraceResults,
+    export,
     load_results,
     report,
 )

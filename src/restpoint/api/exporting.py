@@ -1,43 +1,54 @@
-"""Saved results as plain tables."""
+"""Results as files for other programs."""
 
-from os import PathLike
+from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any
 
-import pandas as pd
-
-from restpoint.api.results import load_results
-from restpoint.core.errors import InputError
+from restpoint.core.errors import InputError, suggest
 from restpoint.core.files import replacing, writing
+from restpoint.reporting import tidy
+from restpoint.reporting.facts import Facts
+from restpoint.reporting.formats import DATA, IMAGES, as_image
+from restpoint.reporting.latex import as_latex
+from restpoint.reporting.tables import tables
 
-_FORMULA_MARKS = ("=", "+", "-", "@", "\t", "\r")
+FORMATS = (*DATA, "latex", *IMAGES)
+
+_SPELLINGS = {"dta": "stata", "tex": "latex"}
 
 
-def export(folder: str | PathLike[str], out: str | PathLike[str] | None = None) -> list[Path]:
-    """Write each table of the results in `folder` as CSV, to `out` or else to `folder`/export."""
-    results, target = load_results(folder), Path(out or Path(folder, "export"))
-    files = {
-        target / f"{name}.csv": _as_text(results.table(name)).to_csv(index=False).encode()
-        for name in results.table_names
-    }
-    with writing(target):
+def write_files(facts: Facts, folder: Path, formats: str | Sequence[str] | None) -> list[Path]:
+    """All or none: a file that is there already must hold what would be written."""
+    files = {folder / name: content for name, content in _files(facts, _chosen(formats))}
+    with writing(folder):
         for path, content in files.items():
             if path.exists() and path.read_bytes() != content:
-                raise InputError(
-                    str(path), "holds other data. Move it away, or choose another folder."
-                )
-        target.mkdir(parents=True, exist_ok=True)
+                fix = "Move it away, or choose another folder."
+                raise InputError(str(path), f"holds other data. {fix}")
+        folder.mkdir(parents=True, exist_ok=True)
     for path, content in files.items():
         with replacing(path) as draft:
             draft.write_bytes(content)
     return [*files]
 
 
-def _as_text(table: pd.DataFrame) -> pd.DataFrame:
-    """A spreadsheet would run a name that starts like a formula."""
+def _chosen(formats: str | Sequence[str] | None) -> list[str]:
+    given = formats if isinstance(formats, str) else ",".join(formats or FORMATS)
+    names = [_SPELLINGS.get(it, it) for it in (it.strip(" .") for it in given.lower().split(","))]
+    for name in names:
+        if name not in FORMATS:
+            raise InputError("format", f"is unknown. {suggest(name, FORMATS)}", name)
+    return names
 
-    def guarded(cell: Any) -> Any:
-        return f"'{cell}" if isinstance(cell, str) and cell.startswith(_FORMULA_MARKS) else cell
 
-    texts = {name: it.map(guarded) for name, it in table.items() if it.dtype.kind not in "biuf"}
-    return table.assign(**texts).rename(columns=guarded)
+def _files(facts: Facts, formats: list[str]) -> Iterator[tuple[str, bytes]]:
+    if writers := [DATA[it] for it in formats if it in DATA]:
+        for name in tidy.names(facts):
+            table = tidy.table(facts, name)
+            yield from ((f"{name}.{suffix}", write(table)) for suffix, write in writers)
+    if "latex" in formats:
+        yield from ((f"{it.name}.tex", as_latex(it).encode()) for it in tables(facts, brief=False))
+    if images := [it for it in formats if it in IMAGES]:
+        from restpoint.reporting.figures import available_figures
+
+        for name, plan in available_figures(facts).items():
+            yield from ((f"{name}.{kind}", as_image(plan.draw(), kind)) for kind in images)

@@ -1,6 +1,6 @@
 """The results that users hold: xarray datasets that print, plot, save and open again."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 import xarray as xr
 
+from restpoint.api.exporting import write_files
 from restpoint.core.errors import InputError, suggest
 from restpoint.core.files import replacing
 from restpoint.reporting import tidy
@@ -56,11 +57,14 @@ class Results:
             raise InputError("name", f"is no table of these results. {suggest(name, known)}", name)
         return tidy.table(self.facts, name)
 
+    @property
+    def figure_names(self) -> list[str]:
+        from restpoint.reporting.figures import available_figures
+
+        return [*available_figures(self.facts)]
+
     def plot(self, name: str | None = None) -> "Figure":
-        """One figure of the report: `portrait`, `shares`, `paths` or `eigenvalues`; in a continuous
-        game also `close-up`, and in a finite one `gap`, `values` and `lyapunov`; and `diagram`,
-        `map` and `basins` where those were computed.
-        """
+        """A figure of the report, by one of `figure_names`."""
         from restpoint.reporting.figures import available_figures
 
         figures = available_figures(self.facts)
@@ -78,6 +82,17 @@ class Results:
         with storage.holding(Path(folder), self.facts.game.attrs["study"]):
             storage.save(self.datasets, Path(folder))
             return report(folder)
+
+    def export(
+        self, folder: str | PathLike[str], formats: str | Sequence[str] | None = None
+    ) -> list[Path]:
+        """Write tables (csv, parquet, stata, latex) and figures (pdf, svg, png); by default all."""
+        return write_files(self.facts, Path(folder), formats)
+
+    def _repr_html_(self) -> str:
+        from restpoint.reporting.page import for_notebook
+
+        return for_notebook(self.facts)
 
     def __repr__(self) -> str:
         shown = (f"{it.title}\n{it.frame().to_string(index=False)}" for it in tables(self.facts))
@@ -223,3 +238,12 @@ def report(folder: str | PathLike[str]) -> Path:
     with replacing(path) as draft:
         draft.write_text(page, encoding="utf-8")
     return path
+
+
+def export(
+    folder: str | PathLike[str],
+    out: str | PathLike[str] | None = None,
+    formats: str | Sequence[str] | None = None,
+) -> list[Path]:
+    """`Results.export` for the results saved in `folder`, to `out` or else to `folder`/export."""
+    return load_results(folder).export(out or Path(folder, "export"), formats)

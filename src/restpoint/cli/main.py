@@ -231,10 +231,14 @@ def report(
 def export(
     folder: Saved,
     out: Annotated[Path | None, typer.Option(metavar="DIR", help="Default: DIR/export.")] = None,
+    formats: Annotated[
+        list[str] | None,
+        typer.Option("--format", help="csv, parquet, stata, latex, pdf, svg or png. Default: all."),
+    ] = None,
     as_json: Json = False,
 ) -> None:
-    """Write the tables of saved results as CSV files."""
-    written = [*map(str, restpoint.export(folder, out))]
+    """Write the tables and figures of saved results for other programs."""
+    written = [*map(str, restpoint.export(folder, out, formats))]
     print(json.dumps({"files": written}) if as_json else "\n".join(written))
 
 

@@ -9,10 +9,13 @@ def solve_in_place(system: Array, size: int) -> None:
     There is no pivoting, so A must be positive definite or diagonally dominant.
     """
     for pivot in range(size):
-        for row in range(size):
-            if row != pivot and system[row, pivot] != 0.0:
+        for row in range(pivot + 1, size):
+            if system[row, pivot] != 0.0:
                 factor = system[row, pivot] / system[pivot, pivot]
                 for column in range(pivot + 1, size + 1):
                     system[row, column] -= factor * system[pivot, column]
-    for row in range(size):
-        system[row, size] /= system[row, row]
+    for row in range(size - 1, -1, -1):
+        rest = system[row, size]
+        for column in range(row + 1, size):
+            rest -= system[row, column] * system[column, size]
+        system[row, size] = rest / system[row, row]

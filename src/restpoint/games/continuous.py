@@ -31,6 +31,7 @@ def _interval(bounds: list[float]) -> list[float]:
 
 Interval = Annotated[list[Number], AfterValidator(_interval)]
 Punishment = Annotated[Whole, Field(ge=1, lt=MAX_STATES)]
+Delay = Annotated[Number | None, IF_GIVEN, Field(ge=0)]
 GridPoints = Annotated[Whole | None, IF_GIVEN, Field(ge=2, le=10_000)]  # for tabular learners
 
 
@@ -38,7 +39,8 @@ class ContinuousGame(Game):
     """Players choose actions from intervals; payoffs and the state's moves are formulas.
 
     The state moves by `transitions`, or by `signals` and a `monitoring` rule. With neither, the
-    game is static.
+    game is static. A signal with a `delay` comes so many periods late, and players keep their
+    actions until it does: so the game is one of longer periods, with discount^(1 + delay).
     """
 
     kind: Literal["continuous"] = "continuous"
@@ -61,12 +63,15 @@ class ContinuousGame(Game):
     signals: dict[str, Formula] | None = Field(None, min_length=1, max_length=MAX_STATES)
     monitoring: Monitoring | None = None
     punishment: Punishment = 1
+    delay: Delay = None
     grid_points: GridPoints = None
 
     def build(self) -> ContinuousModel:
         if self.punishment != 1 and self.monitoring != "trigger":
             problem = 'applies only with monitoring = "trigger". Remove it, or set it to 1.'
             raise InputError("punishment", problem, self.punishment)
+        if self.delay and self.signals is None:
+            raise InputError("delay", "applies only to `signals`. Remove it.", self.delay)
         reader = _Reader(_scope((*self.actions,), (*self.parameters,), (*self.define.items(),)))
         states, transitions = self._moves(reader)
         players = len(self.actions)
@@ -81,12 +86,13 @@ class ContinuousGame(Game):
             for field, row in by_name("payoff_noise", self.payoff_noise, states, "state")
         ]
         lower, upper = np.array(list(self.actions.values())).T
+        discount = np.array(each("discount", self.discount or 0.0, players, "player"))
         model = ContinuousModel(
             players=tuple(self.actions),
             states=tuple(states),
             lower=lower,
             upper=upper,
-            discount=np.array(each("discount", self.discount or 0.0, players, "player")),
+            discount=discount ** (1 + self.delay) if self.delay else discount,
             parameters=np.array(list(self.parameters.values()) or [0.0]),
             payoffs=tuple(payoffs),
             payoff_noise=tuple(noise),

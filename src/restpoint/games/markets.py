@@ -16,6 +16,7 @@ from restpoint.games.continuous import (
     MAX_PLAYERS,
     MAX_STATES,
     ContinuousGame,
+    Delay,
     GridPoints,
     Interval,
     Punishment,
@@ -68,6 +69,7 @@ class Market(Game):
     thresholds: OneOrEach[Number] | None = None
     monitoring: Monitoring = "regime-switching"
     punishment: Punishment = 1
+    delay: Delay = None
     grid_points: GridPoints = None
 
     @abstractmethod
@@ -102,6 +104,7 @@ class Market(Game):
             signals=self._signals(len(thresholds)),
             monitoring=self.monitoring,
             punishment=self.punishment,
+            delay=self.delay,
             grid_points=self.grid_points,
             **game,
         )

@@ -21,6 +21,7 @@ from restpoint.reporting.heat_maps import sweep_figure
 from restpoint.reporting.portrait import MOST_DOTS, portrait
 from restpoint.reporting.statics.diagram import diagram_figure
 from restpoint.reporting.statics.regions import region_figures
+from restpoint.reporting.statics.remedy_bars import remedy_figure
 from restpoint.reporting.style import FAINT, INK, Plan, first_of, new_figure
 
 _MOST_PATHS = 100
@@ -38,7 +39,8 @@ def available_figures(facts: Facts) -> dict[str, Plan]:
     if any(np.isfinite(point["eigenvalue_real"][0]) for point in facts.featured()):
         caption = "Eigenvalues of the ODE. A rest point is stable if all of them lie left of zero."
         plans["eigenvalues"] = Plan(partial(_eigenvalues, facts), caption)
-    return plans | convergence_figures(facts) | diagram_figure(facts) | region_figures(facts)
+    plans |= convergence_figures(facts) | diagram_figure(facts)
+    return plans | region_figures(facts) | remedy_figure(facts)
 
 
 def _continuous_figures(facts: Facts) -> dict[str, Plan]:

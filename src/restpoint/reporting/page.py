@@ -1,27 +1,35 @@
-"""The report: one HTML file that needs no network."""
+"""The report, one HTML file that needs no network, and its summary for a notebook."""
 
 import base64
-import io
 import json
 import re
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import jinja2
 
 from restpoint.reporting.answer import answer
 from restpoint.reporting.facts import Facts
-from restpoint.reporting.figures import available_figures
 from restpoint.reporting.finite.facts import FiniteFacts
-from restpoint.reporting.style import Plan, styled
+from restpoint.reporting.formats import as_image
 from restpoint.reporting.tables import tables
 
+if TYPE_CHECKING:
+    from restpoint.reporting.style import Plan
+
 _NUMBERS = re.compile(r"\[\n[-+.,e0-9\s]*\]")  # a list of numbers, which is shown on one line
+_TEMPLATES = jinja2.Environment(
+    loader=jinja2.FileSystemLoader(Path(__file__).parent),
+    autoescape=True,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
 
 
 def render(facts: Facts) -> str:
-    source = Path(__file__).with_name("page.html").read_text(encoding="utf-8")
-    template = jinja2.Template(source, autoescape=True, trim_blocks=True, lstrip_blocks=True)
-    return template.render(
+    from restpoint.reporting.figures import available_figures
+
+    return _TEMPLATES.get_template("page.html").render(
         title=facts.title,
         finite=isinstance(facts, FiniteFacts),
         answer=answer(facts),
@@ -35,10 +43,13 @@ def render(facts: Facts) -> str:
     )
 
 
-def _shown(plan: Plan) -> tuple[str, str, bool]:
+def for_notebook(facts: Facts) -> str:
+    template = _TEMPLATES.get_template("notebook.html")
+    return template.render(title=facts.title, answer=answer(facts), tables=tables(facts))
+
+
+def _shown(plan: "Plan") -> tuple[str, str, bool]:
     """The image, its caption, and whether it takes the page's whole width."""
-    svg, figure = io.BytesIO(), plan.draw()
-    with styled():
-        figure.savefig(svg, format="svg", metadata=dict.fromkeys(["Date", "Creator", "Type"]))
-    image = "data:image/svg+xml;base64," + base64.b64encode(svg.getvalue()).decode()
+    figure = plan.draw()
+    image = "data:image/svg+xml;base64," + base64.b64encode(as_image(figure, "svg", 100)).decode()
     return image, plan.caption, figure.get_figwidth() > 7

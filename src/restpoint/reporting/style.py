@@ -16,6 +16,7 @@ from matplotlib.ticker import FuncFormatter, NullLocator
 from numpy.typing import NDArray
 
 from restpoint.reporting.facts import Facts
+from restpoint.reporting.formats import as_image
 
 INK = "#222222"
 FAINT = "#b4bcc4"
@@ -32,6 +33,7 @@ _SETTINGS: Any = {
     "font.size": 10,
     "legend.frameon": False,
     "legend.fontsize": 9,
+    "pdf.fonttype": 42,  # journals refuse the default, Type 3
     "svg.hashsalt": "restpoint",
 }
 _SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
@@ -77,8 +79,19 @@ def _power_of_ten(value: float, position: int | None) -> str:
     return "10" + str(round(math.log10(value))).translate(_SUPERSCRIPTS)
 
 
+class _Figure(Figure):
+    """Keeps its style when it is saved, and shows in a notebook that has not loaded pyplot."""
+
+    def savefig(self, *arguments: Any, **options: Any) -> None:
+        with styled():
+            super().savefig(*arguments, **options)
+
+    def _repr_png_(self) -> bytes:
+        return as_image(self, "png", 100)
+
+
 def new_figure(width: float, height: float) -> Figure:
-    return Figure(figsize=(width, height), layout="constrained")
+    return _Figure(figsize=(width, height), layout="constrained")
 
 
 def marker(stability: str) -> dict[str, Any]:

@@ -8,6 +8,7 @@ import xarray as xr
 from restpoint.reporting import cycles, rates, sweep
 from restpoint.reporting.audit import tables as audit_tables
 from restpoint.reporting.facts import RANKS, Facts, count, figure
+from restpoint.reporting.finite import payoffs
 from restpoint.reporting.statics import basins, levers, remedies, trace_tables
 from restpoint.reporting.table import Table, interval, some_of
 
@@ -21,6 +22,7 @@ def tables(facts: Facts, brief: bool = True) -> list[Table]:
 
 
 def _tables(facts: Facts, brief: bool) -> Iterator[Table]:
+    yield from payoffs.tables(facts)
     if "rest_points" in facts:
         yield _points(facts, "rest_points", "Rest points of the learners' ODE")
         about = facts["rest_points"].attrs

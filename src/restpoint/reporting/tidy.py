@@ -19,14 +19,20 @@ _DATASETS = (
     "remedies",
     "audit",
     "controls",
+    "match",
+    "basins",
+    "sensitivities",
+    "market",
+    "minimax",
 )
+_WIDEST = ("share", "policy_slope", "policy", "punished", "stable", "profit_gain", "mean_action")
 
 
 def names(facts: Facts) -> list[str]:
     listed = [it for it in _DATASETS if it in facts]
     if isinstance(facts, GridFacts) and "runs" in facts:
         listed = [it for it in listed if it != "rest_points"]
-    return listed + ["policies"] * ("runs" in facts)
+    return listed + ["summary", "policies"] * ("runs" in facts)
 
 
 def table(facts: Facts, name: str) -> pd.DataFrame:
@@ -34,7 +40,13 @@ def table(facts: Facts, name: str) -> pd.DataFrame:
         return sweep.frame(facts[name])
     if name == "policies":
         return policy_table(facts["runs"])
+    if name == "summary":
+        return facts.summary.rename_axis("statistic").reset_index()
     whole = facts.matched_runs() if name == "runs" else facts[name]
+    if name == "runs" and "audit" in facts:
+        whole = whole.assign(
+            verdict=facts["audit"]["verdict"].reindex(run=whole.run, fill_value="")
+        )
     order = _axes(facts, name, whole)
     dataset = whole.drop_dims([it for it in whole.dims if it not in order])
     frame = dataset.drop_vars(["lower", "upper"], errors="ignore").to_dataframe(order)
@@ -44,5 +56,5 @@ def table(facts: Facts, name: str) -> pd.DataFrame:
 def _axes(facts: Facts, name: str, dataset: xr.Dataset) -> list[str]:
     if name == "runs" and isinstance(facts, GridFacts):
         return ["run", "player"]
-    widest = next(it for it in ("policy", "punished", "stable", "profit_gain") if it in dataset)
+    widest = next(it for it in _WIDEST if it in dataset)
     return [*map(str, dataset[widest].dims)]

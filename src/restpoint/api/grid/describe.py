@@ -48,7 +48,7 @@ class GridAppraiser:
     def market(self) -> dict[str, xr.Dataset]:
         return describe_anchors(self.benchmarks, self.model.players)
 
-    def figures(self, policy: Indexes, starts: Indexes) -> dict[str, Array]:
+    def figures(self, policy: Indexes, starts: Indexes) -> dict[str, Any]:
         """[run, ...]: what each earns in the long run, without exploration."""
         parts = [dict(self._outcomes(it)) for it in self._plays(policy, starts)]
         found = {name: np.concatenate([it[name] for it in parts]) for name in parts[0]}

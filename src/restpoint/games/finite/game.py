@@ -17,6 +17,7 @@ from restpoint.core.files import replacing
 from restpoint.core.settings import OneOrEach, by_name, each, is_list
 from restpoint.games.finite import sources
 from restpoint.games.finite.assembly import Stage, assemble, check_size, faulty_chances, numbered
+from restpoint.games.finite.matrix import Reading
 from restpoint.games.finite.model import FiniteModel
 from restpoint.games.finite.nfg import write_nfg
 from restpoint.games.finite.numbers import as_array, as_lists, describe, entry_name, extent
@@ -55,6 +56,7 @@ class FiniteGame(AnyFiniteGame):
     payoffs: Any = None
     transitions: Any = None
     file: Path | None = Field(None, description="Give the path of an .nfg, .csv or .xlsx file.")
+    matrix: Reading | None = None
     discount: OneOrEach[Discount] | None = Field(None, description=DISCOUNT_HELP)
     may_end: bool = False
     players: list[str] | None = None
@@ -70,13 +72,17 @@ class FiniteGame(AnyFiniteGame):
         return cls(**_settings(sources.from_object(game, may_end)))
 
     def build(self) -> FiniteModel:
+        if self.file is None and self.matrix:
+            raise InputError("matrix", "says how to read a `file`. Remove it.", self.matrix)
         if self.file is None:
             model = self._from_arrays()
         else:
             for field in IN_FILE:
                 if getattr(self, field) is not None:
                     raise InputError(field, "cannot be combined with `file`. Keep one of the two.")
-            model = sources.from_file(self.file, self.may_end, self.discount is not None)
+            model = sources.from_file(
+                self.file, self.may_end, self.discount is not None, self.matrix
+            )
         if self.discount is None:
             return model
         discount = each("discount", self.discount, len(model.players), "player")

@@ -5,7 +5,9 @@ import io
 import re
 import unicodedata
 import zipfile
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
+from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -39,7 +41,18 @@ def from_text(text: str, is_header: IsHeader) -> Sheet:
     return Sheet([])
 
 
-def from_workbook(path: Path, is_header: IsHeader) -> Sheet:
+def whole_text(text: str) -> Sheet:
+    """Every row, split by the delimiter that gives the most lines of one length, over 1."""
+
+    def evenness(delimiter: str) -> int:
+        lengths = Counter(len(cells) for _, cells in islice(_split(text, delimiter), 1000))
+        return max((lines for length, lines in lengths.items() if length > 1), default=0)
+
+    delimiter = max("\t;,", key=evenness)
+    return Sheet(_from_header(_split(text, delimiter), any), "." if delimiter == "," else ",")
+
+
+def from_workbook(path: Path, is_header: IsHeader = any) -> Sheet:
     import openpyxl
 
     try:
@@ -94,6 +107,15 @@ def _text(value: Any) -> str:
     return "" if value is None else " ".join(unicodedata.normalize("NFC", str(value)).split())
 
 
+def _parsed(text: str) -> float | None:
+    grouped = _GROUPED.fullmatch(text)
+    return parse_number((text.replace(grouped[1], "") if grouped else text).replace(",", "."))
+
+
+def is_number(text: str) -> bool:
+    return _parsed(text) is not None
+
+
 class Numbers:
     """Reads the numbers of one sheet, with the decimal mark that they show it to use."""
 
@@ -108,9 +130,7 @@ class Numbers:
         self._mixed = len(seen) > 1
 
     def read(self, place: str, text: str) -> float:
-        grouped = _GROUPED.fullmatch(text)
-        number = parse_number((text.replace(grouped[1], "") if grouped else text).replace(",", "."))
-        if number is None:
+        if (number := _parsed(text)) is None:
             problem = "is not a number" if text else "is blank"
             raise InputError(place, f"{problem}. {NUMBER_HELP}", text)
         doubtful = _MAYBE_THOUSANDS.fullmatch(text) and not isinstance(text, _Typed)

@@ -9,6 +9,7 @@ from restpoint.core.errors import InputError
 from restpoint.core.files import reading
 from restpoint.games.finite import sheets
 from restpoint.games.finite.assembly import check_size, normal_form
+from restpoint.games.finite.matrix import Reading, read_matrix
 from restpoint.games.finite.model import FiniteModel
 from restpoint.games.finite.nfg import read_nfg
 from restpoint.games.finite.numbers import as_array
@@ -19,18 +20,23 @@ _SUFFIXES = (".nfg", ".csv", ".tsv", ".txt", ".xlsx")
 _MARKS = ("notna", "to_arrays", "payoff_profile_array", "support_enumeration")
 
 
-def from_file(path: Path, may_end: bool, has_discount: bool) -> FiniteModel:
+def from_file(path: Path, may_end: bool, has_discount: bool, matrix: Reading | None) -> FiniteModel:
     suffix = path.suffix.lower()
     if suffix not in _SUFFIXES:
         raise InputError("file", f"is of no known type. Use {', '.join(_SUFFIXES)}.", str(path))
     try:
         with reading(path, sheets.MAX_BYTES, "a game"):
-            if suffix == ".xlsx":
-                return read_table(sheets.from_workbook(path, is_header), may_end, has_discount)
-            text = path.read_text(encoding="utf-8-sig")
-        if suffix == ".nfg":
-            return read_nfg(text)
-        return read_table(sheets.from_text(text, is_header), may_end, has_discount)
+            if is_book := suffix == ".xlsx":
+                table = sheets.from_workbook(path, is_header)
+            else:
+                text = path.read_text(encoding="utf-8-sig")
+                table = sheets.Sheet([]) if suffix == ".nfg" else sheets.from_text(text, is_header)
+            if suffix != ".nfg" and not table.rows:
+                whole = sheets.from_workbook(path) if is_book else sheets.whole_text(text)
+                return read_matrix(whole, matrix)
+        if matrix:
+            raise InputError("", f'is no payoff matrix. Remove matrix = "{matrix}".')
+        return read_table(table, may_end, has_discount) if table.rows else read_nfg(text)
     except InputError as error:
         place = str(error) if error.field != str(path) else error.problem
         raise InputError(

@@ -24,7 +24,7 @@ _CHANCE = re.compile(r"\s*([^:]+):\s*([^\s,;]+(?:,[0-9]+(?=\s*(?:[,;]|$)))?)\s*(
 
 def is_header(cells: list[str]) -> bool:
     kinds = {column[0] for column in map(_column, cells) if column}
-    return "state" in kinds and len(kinds) > 1
+    return ("state" in kinds and len(kinds) > 1) or kinds >= {"a", "u"}
 
 
 class _Line(NamedTuple):
@@ -107,6 +107,10 @@ class _Header:
             for name in self._columns[kind]:
                 if not _matching(name, self._columns[other]):
                     raise self._fault(f'has the column "{kind}_{name}", but no "{other}_{name}".')
+        if not self._columns["state"]:
+            raise self._fault(
+                'has no column "state". Add it, with any one name if there is one state.'
+            )
         self.players = list(self._columns["a"])
         if not self.players:
             raise self._fault("has no players. Add the columns a_NAME and u_NAME for each.")

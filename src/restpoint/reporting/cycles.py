@@ -26,7 +26,9 @@ def sentences(facts: Facts) -> Iterator[str]:
     elif len(periods):
         yield "Play can cycle: the ODE has a closed orbit that attracts."
     if len(periods):
-        spans = " to ".join(dict.fromkeys(map(figure, (periods.min(), periods.max()))))
+        is_rough = "not-applicable" in facts["cycles"]["stability"].values
+        ends = (figure(it, 2 if is_rough else 4) for it in (periods.min(), periods.max()))
+        spans = "about " * is_rough + " to ".join(dict.fromkeys(ends))
         whose = (
             "Its period is" if len(periods) == 1 else f"The {len(periods)} found have periods of"
         )

@@ -49,7 +49,8 @@ def table(facts: Facts, name: str) -> pd.DataFrame:
         )
     order = _axes(facts, name, whole)
     dataset = whole.drop_dims([it for it in whole.dims if it not in order])
-    frame = dataset.drop_vars(["lower", "upper"], errors="ignore").to_dataframe(order)
+    labels = [it for it in dataset.coords if it not in (*order, "lower", "upper")]
+    frame = dataset.to_dataframe(order)[[*sorted(map(str, labels)), *dataset]]
     return (frame[frame["action_name"] != ""] if "action_name" in frame else frame).reset_index()
 
 

@@ -1,4 +1,5 @@
 from .api.approximation import Approximation
+from .api.evaluation import evaluate
 from .api.finite.solutions import auxiliary_games, best_response_dynamics, logit_equilibria, minimax
 from .api.frozen import check_conformance
 from .api.results import (
@@ -12,7 +13,7 @@ from .api.results import (
     report,
 )
 from .api.statics.verbs import basins, remedies, sensitivities, trace
-from .api.verbs import audit, estimate_sweep, evaluate, predict, run, simulate, sweep
+from .api.verbs import audit, estimate_sweep, predict, run, simulate, sweep
 from .core.errors import InputError
 from .engine.random import normal, uniform
 from .games.continuous import ContinuousGame

@@ -1,6 +1,5 @@
 """The dataset `audit`, for the runs of any learner or for given policies."""
 
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
@@ -12,7 +11,7 @@ from restpoint.auditing.firm import DEVIATIONS, LAGS, Findings, Firm
 from restpoint.auditing.play import Play
 from restpoint.auditing.verdict import verdicts
 from restpoint.core.arrays import Array, Indexes
-from restpoint.core.cores import available_cores
+from restpoint.core.cores import on_cores
 from restpoint.core.errors import InputError
 from restpoint.games.finite.model import FiniteModel
 from restpoint.games.grid.model import GridModel
@@ -41,19 +40,13 @@ def describe_audit(
     learnt = runs["estimate"].values if "estimate" in runs else None
     size = max(1, _BATCH_ENTRIES // _entries(model))
     batches = [slice(first, first + size) for first in range(0, len(policy), size)]
-    pool, parts = ThreadPoolExecutor(workers or available_cores()), []
-    try:
-        with progress_bar("Auditing", shown) as progress:
-            for part in pool.map(
-                lambda it: _findings(
-                    appraiser, policy[it], starts[it], None if learnt is None else learnt[it]
-                ),
-                batches,
-            ):
-                parts.append(part)
-                progress(len(parts) / len(batches))
-    finally:
-        pool.shutdown(wait=False, cancel_futures=True)
+
+    def findings(batch: slice) -> Findings:
+        own = None if learnt is None else learnt[batch]
+        return _findings(appraiser, policy[batch], starts[batch], own)
+
+    with progress_bar("Auditing", shown) as progress:
+        parts = on_cores(findings, batches, workers, progress)
     variables = {
         name: (("run", "player", *axes), np.concatenate([it[name][1] for it in parts]))
         for name, (axes, _) in parts[0].items()

@@ -82,6 +82,6 @@ def _forgetting(study: Study) -> dict[str, Any]:
         return {"game.memory": 0}
     if isinstance(game, Market | ContinuousGame):
         formulas = (game.as_formulas() if isinstance(game, Market) else game).given()
-        moves = ("states", "transitions", "signals", "monitoring", "punishment")
+        moves = ("states", "transitions", "signals", "monitoring", "punishment", "delay")
         return {"game": {key: it for key, it in formulas.items() if key not in moves}}
     return {}

@@ -23,6 +23,14 @@ def wilson_interval(count: Array, total: int) -> tuple[Array, Array]:
     return np.where(count == 0, 0.0, centre - half), np.where(count == total, 1.0, centre + half)
 
 
+def shares_of(outcomes: Indexes, kinds: int) -> dict[str, Any]:
+    """The variables along `outcome`: how often each number from 0 came up."""
+    count = np.bincount(outcomes, minlength=kinds)
+    low, high = wilson_interval(count.astype(float), len(outcomes))
+    found = {"count": count, "share": count / len(outcomes), "share_low": low, "share_high": high}
+    return {name: ("outcome", it) for name, it in found.items()}
+
+
 @dataclass(frozen=True)
 class Matcher:
     """A run is at its nearest rest point if within the tolerance of it in every coordinate.
@@ -73,8 +81,6 @@ class Matcher:
             allowed = self.tolerance or self.widest * width(self.found.field)
             within = distances(final, self.cycles, allowed).min(axis=1) <= 1
             cycle = (1 + apart.argmin(axis=1)) * (completed & within & (at == 0))
-        count = np.bincount(at, minlength=len(self.found.sets) + 1)
-        low, high = wilson_interval(count.astype(float), len(final))
         tolerances = np.vstack([np.full(runs.sizes["player"], np.nan), self.tolerances])
         return xr.Dataset(
             {
@@ -83,15 +89,12 @@ class Matcher:
                 "heading": ("run", heading),
                 "cycle": ("run", cycle),
                 "on_cycle": ("run", cycle > 0),
-                "count": ("outcome", count),
-                "share": ("outcome", count / len(final)),
-                "share_low": ("outcome", low),
-                "share_high": ("outcome", high),
+                **shares_of(at, len(tolerances)),
                 "tolerance": (("outcome", "player"), tolerances),
             },
             coords={
                 "run": runs["run"].values,
-                "outcome": np.arange(len(count)),
+                "outcome": np.arange(len(tolerances)),
                 "player": runs["player"].values,
             },
         )

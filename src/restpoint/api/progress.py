@@ -6,7 +6,7 @@ from contextlib import contextmanager, nullcontext
 from rich.console import Console
 from rich.progress import Progress as Bar
 
-from restpoint.engine.orders import Progress
+from restpoint.core.cores import Progress
 
 
 @contextmanager

@@ -1,7 +1,29 @@
-"""The processors that this process may use."""
+"""The processors that this process may use, and work shared among them."""
 
 import os
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+Progress = Callable[[float], None]  # is told the share of the work that is done
 
 
 def available_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def on_cores(
+    work: Callable[[T], R], parts: Sequence[T], workers: int | None, progress: Progress
+) -> list[R]:
+    """In order. On Ctrl-C it does not wait for the parts in hand."""
+    pool, found = ThreadPoolExecutor(workers or available_cores()), []
+    try:
+        for result in pool.map(work, parts):
+            found.append(result)
+            progress(len(found) / len(parts))
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)
+    return found

@@ -6,15 +6,14 @@ near an attractor for a while.
 """
 
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 
 from restpoint.core.arrays import Array, Indexes
-from restpoint.core.cores import available_cores
+from restpoint.core.cores import Progress, on_cores
 from restpoint.dynamics.cycles import SAMPLES, Cycle
 from restpoint.dynamics.field import confine, width
 from restpoint.dynamics.newton import solve_each
@@ -81,23 +80,15 @@ def destinations(
     attractors: Attractors,
     policies: Array,
     workers: int | None = None,
-    progress: Callable[[float], None] = lambda done: None,
+    progress: Progress = lambda done: None,
 ) -> Indexes:
     """The number of each policy's attractor, or 0 if it reached none."""
     if not (attractors.found.sets or attractors.cycles):
         return np.zeros(len(policies), dtype=int)
     attractors.near(policies[:1])  # before the threads would each build the tree
-    workers, size = workers or available_cores(), len(motion.speeds)
-    most = int(np.clip(_CHUNK_ENTRIES // size ** (1 + _is_stiff(motion)), 1, 1024))
-    chunks, found = np.array_split(policies, -(-len(policies) // most)), []
-    pool = ThreadPoolExecutor(workers)
-    try:
-        for part in pool.map(lambda it: _follow(motion, attractors, it), chunks):
-            found.append(part)
-            progress(len(found) / len(chunks))
-    finally:
-        pool.shutdown(wait=False, cancel_futures=True)
-    return np.concatenate(found)
+    most = int(np.clip(_CHUNK_ENTRIES // len(motion.speeds) ** (1 + _is_stiff(motion)), 1, 1024))
+    chunks = np.array_split(policies, -(-len(policies) // most))
+    return np.concatenate(on_cores(partial(_follow, motion, attractors), chunks, workers, progress))
 
 
 def _is_stiff(motion: Motion) -> bool:

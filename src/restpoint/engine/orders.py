@@ -13,7 +13,6 @@ from restpoint.engine.parts import Status
 
 Arrays = dict[str, NDArray[Any]]  # by name; each is [run, ...], unless a job says otherwise
 Sequel = Callable[[Table, Record, Array], Array]  # plays finished records on, and gives a figure
-Progress = Callable[[float], None]  # is told the share of the work that is done
 
 _BATCH_BYTES = 32 * 2**20
 _BATCH_RUNS = 2048

@@ -36,6 +36,8 @@ def answer(facts: Facts) -> list[str]:
         chain(*(it.sentences(facts) for it in (mapping, levers, remedies))),
         chain(_cautions(facts), trace_answer.cautions(facts)),
     ]
+    if "runs" in facts and "reason" in facts.game.attrs:  # the runs are then the answer
+        parts.insert(-1, parts.pop(0))
     return [text for part in parts if (text := " ".join(part))]
 
 

@@ -2,15 +2,13 @@
 
 from typing import Any
 
-import numpy as np
-
 from restpoint.games.model import MEASURES
 from restpoint.reporting.answer import answer
 from restpoint.reporting.audit.as_json import add_audit
 from restpoint.reporting.facts import MATCHED, OUTCOMES, RANKS, Facts
 from restpoint.reporting.finite.facts import FiniteFacts
 from restpoint.reporting.grid.facts import GridFacts
-from restpoint.reporting.plain import plain, rows
+from restpoint.reporting.plain import pairs, plain, rows
 from restpoint.reporting.statics.as_json import statics_json
 from restpoint.reporting.sweep import sweep_json
 
@@ -92,8 +90,7 @@ def as_json(facts: Facts) -> dict[str, Any]:
 def _points(facts: Facts, name: str) -> list[dict[str, Any]]:
     found = rows(facts, facts[name], *_POINT)
     for row, point in zip(found, facts.points(name), strict=True):
-        pairs = np.column_stack([point["eigenvalue_real"], point["eigenvalue_imaginary"]])
-        row["eigenvalues"] = pairs[np.isfinite(pairs[:, 0])].tolist() or None
+        row["eigenvalues"] = pairs(point, "eigenvalue")
         members = facts.members(point)
         ends = {"lowest": members.min(axis=0), "highest": members.max(axis=0)}
         extent = {name: facts.plain_policy(end.tolist()) for name, end in ends.items()}

@@ -190,3 +190,7 @@ def count(number: int, noun: str) -> str:
 def figure(value: float, digits: int = 4) -> str:
     """A number to so many significant digits, or a dash for a missing one."""
     return f"{float(f'{value:.{digits}g}'):z,.10g}" if np.isfinite(value) else "-"
+
+
+def percent(value: float) -> str:
+    return f"{value:z.1%}" if np.isfinite(value) else "-"

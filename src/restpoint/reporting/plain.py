@@ -25,3 +25,9 @@ def plain(values: Any) -> Any:
     if array.dtype.kind == "f" and not np.isfinite(array).all():
         array = np.where(np.isfinite(array), array.astype(object), None)  # type: ignore[call-overload]
     return array.tolist()
+
+
+def pairs(entry: xr.Dataset, name: str) -> list[list[float]] | None:
+    """The complex numbers in `name`_real and `name`_imaginary, as [re, im]."""
+    found = np.column_stack([entry[f"{name}_real"], entry[f"{name}_imaginary"]])
+    return found[np.isfinite(found[:, 0])].tolist() or None

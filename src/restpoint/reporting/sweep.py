@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from restpoint.reporting.facts import Facts, count, figure, listing
+from restpoint.reporting.facts import Facts, count, figure, listing, percent
 from restpoint.reporting.statics.stretches import plain_name
 from restpoint.reporting.table import Table, some_of
 
@@ -33,7 +33,7 @@ def headline(data: xr.Dataset) -> dict[str, xr.DataArray]:
 
 
 def shown(name: str, value: Any) -> str:
-    return f"{value:z.1%}" if name in SHARES and np.isfinite(value) else figure(value)
+    return percent(value) if name in SHARES else figure(value)
 
 
 def label(value: Any) -> str:

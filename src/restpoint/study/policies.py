@@ -13,10 +13,7 @@ import xarray as xr
 
 from restpoint.core.arrays import Indexes
 from restpoint.core.errors import InputError, suggest
-from restpoint.core.files import reading
 from restpoint.games.finite import sheets
-
-MAX_BYTES = 100_000_000
 
 
 class Policies(NamedTuple):
@@ -33,12 +30,8 @@ class _Layout(NamedTuple):
 def _layout(axes: xr.Dataset) -> _Layout:
     players = axes["player"].values.tolist()
     if "grid" in axes.coords:
-        keys = {
-            str(n): it.values
-            for n, it in axes.coords.items()
-            if it.dims == ("state",) and n != "state"
-        }
-        frame = pd.DataFrame(keys, range(axes.sizes["state"]))[sorted(keys, key=_natural)]
+        keys = {name: axes[name].values for name in remembered(axes)}
+        frame = pd.DataFrame(keys, range(axes.sizes["state"]))
         return _Layout(
             frame, [f"{axes['grid'].attrs['noun']}_{k + 1}" for k in range(len(players))]
         )
@@ -50,8 +43,10 @@ def _layout(axes: xr.Dataset) -> _Layout:
     return _Layout(frame, [f"player {it}" if _plain(it) in taken else it for it in players])
 
 
-def _natural(name: str) -> list[Any]:
-    return [len(name), name]
+def remembered(axes: xr.Dataset) -> list[str]:
+    """In a market on a grid, the names of the coordinates that say what a state is."""
+    names = [str(n) for n, it in axes.coords.items() if it.dims == ("state",) and n != "state"]
+    return sorted(names, key=lambda name: (len(name), name))
 
 
 def policy_table(runs: xr.Dataset) -> pd.DataFrame:
@@ -74,17 +69,10 @@ def read_policies(path: Path, axes: xr.Dataset) -> Policies:
     def is_header(cells: list[str]) -> bool:
         return bool(wanted & {*map(_plain, cells)})
 
-    with reading(path, MAX_BYTES, "a policy file"):
-        text = None if path.suffix.lower() == ".xlsx" else path.read_text(encoding="utf-8-sig")
     try:
-        sheet = (
-            sheets.from_workbook(path, is_header)
-            if text is None
-            else sheets.from_text(text, is_header)
-        )
-        return _Table(sheet, layout, axes).policies()
+        return _Table(sheets.from_file(path, "a policy file", is_header), layout, axes).policies()
     except InputError as error:
-        raise InputError(str(path), str(error)) from None
+        raise error if error.field == str(path) else InputError(str(path), str(error)) from None
 
 
 def _plain(heading: str) -> str:

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from restpoint.api.matching import wilson_interval
+from restpoint.api.matching import shares_of
 from restpoint.api.portrait import parting_plane, spread_over
 from restpoint.api.predictors import AnyPredictor
 from restpoint.api.progress import progress_bar
@@ -76,25 +76,17 @@ def describe_basins(
     )
     shown = np.full(len(policies), -1)
     shown[inside] = pictured
-    count = np.bincount(reached, minlength=1 + points + cycles)
-    low, high = wilson_interval(count.astype(float), starts)
-    by_outcome = {
-        "rest_point": np.arange(len(count)) * (np.arange(len(count)) <= points),
-        "cycle": np.maximum(np.arange(len(count)) - points, 0),
-        "count": count,
-        "share": count / starts,
-        "share_low": low,
-        "share_high": high,
-    }
-    dataset = picture.assign({name: ("outcome", it) for name, it in by_outcome.items()}).assign(
+    numbers = np.arange(1 + points + cycles)
+    dataset = picture.assign(
+        rest_point=("outcome", numbers * (numbers <= points)),
+        cycle=("outcome", np.maximum(numbers - points, 0)),
+        **shares_of(reached, len(numbers)),
         start=(("sample", *predictor.appraiser.axes), drawn.reshape(-1, *model.shape)),
         reached=("sample", reached),
         slice=(("y", "x"), shown.reshape(picture.sizes["y"], -1)),
     )
     blank = predictor.appraiser.blank()
-    return {
-        "basins": dataset.assign_coords(blank.coords).assign_coords(outcome=np.arange(len(count)))
-    }
+    return {"basins": dataset.assign_coords(blank.coords).assign_coords(outcome=numbers)}
 
 
 def _grid(side: int, rows: int) -> tuple[Array, Array, Array]:

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from restpoint.core.errors import InputError
+from restpoint.core.files import reading
 from restpoint.games.finite.numbers import NUMBER_HELP, parse_number
 
 Row = tuple[int, list[str]]  # its line's number, and its cells
@@ -33,7 +34,16 @@ class Sheet(NamedTuple):
     mark: str = "."  # the decimal mark that the file's form suggests
 
 
-def from_text(text: str, is_header: IsHeader) -> Sheet:
+def from_file(path: Path, thing: str, is_header: IsHeader | None = None) -> Sheet:
+    """From the header on, or with no test for one, every row."""
+    with reading(path, MAX_BYTES, thing):
+        if path.suffix.lower() == ".xlsx":
+            return _from_workbook(path, is_header or any)
+        text = path.read_text(encoding="utf-8-sig")
+    return _by_header(text, is_header) if is_header else _by_evenness(text)
+
+
+def _by_header(text: str, is_header: IsHeader) -> Sheet:
     """Cells are split by whichever of comma, semicolon and tab gives a header."""
     for delimiter in ",;\t":
         if rows := _from_header(_split(text, delimiter), is_header):
@@ -41,8 +51,8 @@ def from_text(text: str, is_header: IsHeader) -> Sheet:
     return Sheet([])
 
 
-def whole_text(text: str) -> Sheet:
-    """Every row, split by the delimiter that gives the most lines of one length, over 1."""
+def _by_evenness(text: str) -> Sheet:
+    """Cells are split by the delimiter that gives the most lines of one length, over 1."""
 
     def evenness(delimiter: str) -> int:
         lengths = Counter(len(cells) for _, cells in islice(_split(text, delimiter), 1000))
@@ -52,14 +62,14 @@ def whole_text(text: str) -> Sheet:
     return Sheet(_from_header(_split(text, delimiter), any), "." if delimiter == "," else ",")
 
 
-def from_workbook(path: Path, is_header: IsHeader = any) -> Sheet:
+def _from_workbook(path: Path, is_header: IsHeader) -> Sheet:
     import openpyxl
 
     try:
         with zipfile.ZipFile(path) as archive:
             size = sum(member.file_size for member in archive.infolist())
         if size > MAX_BYTES:
-            raise InputError("", f"unpacks to over {MAX_BYTES // 10**6} MB, the limit for a game.")
+            raise InputError("", f"unpacks to over {MAX_BYTES // 10**6} MB, the limit.")
         book = openpyxl.load_workbook(io.BytesIO(path.read_bytes()), read_only=True, data_only=True)
         found = {}
         for sheet in book.worksheets:
@@ -71,7 +81,7 @@ def from_workbook(path: Path, is_header: IsHeader = any) -> Sheet:
     except Exception:  # a damaged workbook fails in many ways
         raise InputError("", "is damaged, or is not an Excel workbook. Save it again.") from None
     if len(found) > 1:
-        raise InputError("", f"has a game on each of the sheets {', '.join(found)}. Keep one.")
+        raise InputError("", f"has a table on each of the sheets {', '.join(found)}. Keep one.")
     return Sheet(next(iter(found.values()), []))
 
 

@@ -25,18 +25,15 @@ def from_file(path: Path, may_end: bool, has_discount: bool, matrix: Reading | N
     if suffix not in _SUFFIXES:
         raise InputError("file", f"is of no known type. Use {', '.join(_SUFFIXES)}.", str(path))
     try:
-        with reading(path, sheets.MAX_BYTES, "a game"):
-            if is_book := suffix == ".xlsx":
-                table = sheets.from_workbook(path, is_header)
-            else:
-                text = path.read_text(encoding="utf-8-sig")
-                table = sheets.Sheet([]) if suffix == ".nfg" else sheets.from_text(text, is_header)
-            if suffix != ".nfg" and not table.rows:
-                whole = sheets.from_workbook(path) if is_book else sheets.whole_text(text)
-                return read_matrix(whole, matrix)
+        table = None if suffix == ".nfg" else sheets.from_file(path, "a game", is_header)
+        if table is not None and not table.rows:
+            return read_matrix(sheets.from_file(path, "a game"), matrix)
         if matrix:
             raise InputError("", f'is no payoff matrix. Remove matrix = "{matrix}".')
-        return read_table(table, may_end, has_discount) if table.rows else read_nfg(text)
+        if table is not None:
+            return read_table(table, may_end, has_discount)
+        with reading(path, sheets.MAX_BYTES, "a game"):
+            return read_nfg(path.read_text(encoding="utf-8-sig"))
     except InputError as error:
         place = str(error) if error.field != str(path) else error.problem
         raise InputError(

@@ -1,6 +1,8 @@
 """Grid markets and continuous games written out as finite games, for the learners of those."""
 
+from collections.abc import Sequence
 from itertools import product
+from typing import Any
 
 import numpy as np
 
@@ -18,9 +20,9 @@ def labels(grid: Array) -> Names:
     return next((it for it in named if len({*it}) == len(it)), tuple(map(str, range(len(grid)))))
 
 
-def state_names(model: GridModel) -> Names:
-    """What is remembered, as indexes from 0."""
-    parts = np.reshape([*model.memories.values()], (-1, model.observation_count))
+def state_names(memories: Sequence[Any], count: int) -> Names:
+    """From each thing that is remembered, [state], as indexes from 0."""
+    parts = np.reshape(memories, (-1, count))
     return tuple(", ".join(map(str, it)) or "any" for it in parts.T.tolist())
 
 
@@ -42,7 +44,7 @@ def from_market(model: GridModel) -> FiniteModel:
             -1, count, *sizes
         )
 
-    names = state_names(model)
+    names = state_names([*model.memories.values()], model.observation_count)
     if model.takes_turns:
         waiting = (", ".join(map(str, it)) for it in model.profiles[: count // firms, 1:].tolist())
         names = tuple(f"{who} after {it}" for who, it in product(model.players, waiting))

@@ -113,4 +113,5 @@ def _each_action(facts: Facts) -> Figure:
     axes.yaxis.set_major_formatter(PercentFormatter(1.0))
     what = audit.attrs["level"] if has_levels else "action"
     axes.set(xlabel=f"{what} that {short(facts.players[0])} deviates to", ylim=(-0.03, 1.03))
+    axes.set_ylabel("share of cases")
     return figure

@@ -7,7 +7,7 @@ import numpy as np
 import xarray as xr
 
 from restpoint.reporting.audit.answer import MEANINGS, counts, mean
-from restpoint.reporting.facts import Facts, figure
+from restpoint.reporting.facts import Facts, figure, percent
 from restpoint.reporting.table import Table
 
 _DEVIATIONS = (
@@ -24,16 +24,12 @@ def tables(facts: Facts) -> Iterator[Table]:
         yield _controls(facts["controls"])
 
 
-def _share(value: float) -> str:
-    return f"{value:z.1%}" if np.isfinite(value) else "-"
-
-
 def _verdicts(audit: xr.Dataset) -> Table:
     rows = [
         {
             "verdict": str(verdict),
             "runs": f"{number:,}",
-            "mean profit gain": _share(mean(audit["profit_gain"][audit["verdict"] == verdict])),
+            "mean profit gain": percent(mean(audit["profit_gain"][audit["verdict"] == verdict])),
             "meaning": fill(MEANINGS[verdict], 48),
         }
         for verdict, number in counts(audit["verdict"]).items()
@@ -46,9 +42,9 @@ def _deviations(audit: xr.Dataset) -> Table:
     for k, name in enumerate(_DEVIATIONS):
         it = audit.isel(deviation=k)
         row = {"deviation": name} | {
-            n: _share(mean(it[n])) for n in ("punished", "unprofitable", "forgiven")
+            n: percent(mean(it[n])) for n in ("punished", "unprofitable", "forgiven")
         }
-        rows.append(row | {f"rivals' next {audit.attrs['level']}": _share(mean(it["reaction"]))})
+        rows.append(row | {f"rivals' next {audit.attrs['level']}": percent(mean(it["reaction"]))})
     note = "Means over the firms, the runs and the states on their paths, from exact calculations."
     return Table("deviations", "One-period deviations", rows, note)
 
@@ -70,7 +66,7 @@ def _tests(audit: xr.Dataset) -> Table:
             states("best_response_share_off_path"),
         ),
         "value lost to a best response": tuple(
-            _share(mean(audit[it])) for it in ("value_lost", "value_lost_off_path")
+            percent(mean(audit[it])) for it in ("value_lost", "value_lost_off_path")
         ),
     }
     rows = [
@@ -87,10 +83,10 @@ def _controls(controls: xr.Dataset) -> Table:
         gains, found = it["profit_gain"].to_series(), [*counts(it["verdict"]).values()]
         row = {
             "control": name,
-            "profit gain": _share(gains.mean()),
+            "profit gain": percent(gains.mean()),
             "standard error": figure(100 * gains.sem(), 2) + "%" * int(gains.count() > 1),
         }
-        rows.append(row | {"runs that collude": _share(sum(found[2:]) / (sum(found) or np.nan))})
+        rows.append(row | {"runs that collude": percent(sum(found[2:]) / (sum(found) or np.nan))})
     left_out = controls.attrs["left_out"]
     return Table(
         "controls",

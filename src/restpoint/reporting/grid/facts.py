@@ -7,7 +7,9 @@ import numpy as np
 import xarray as xr
 
 from restpoint.core.arrays import Array
+from restpoint.games.grid.written_out import state_names
 from restpoint.reporting.facts import Facts, figure
+from restpoint.study.policies import remembered
 
 
 class GridFacts(Facts):
@@ -22,18 +24,11 @@ class GridFacts(Facts):
 
     @cached_property
     def remembered(self) -> list[str]:
-        """The names of the coordinates that say what a state is."""
-        names = [
-            str(n) for n, it in self.game.coords.items() if it.dims == ("state",) and n != "state"
-        ]
-        return sorted(names, key=lambda name: (len(name), name))
+        return remembered(self.game)
 
     @cached_property
     def states(self) -> list[str]:
-        parts = np.reshape(
-            [self.game[it] for it in self.remembered], (-1, self.game.sizes["state"])
-        )
-        return [", ".join(map(str, it)) or "any" for it in parts.T.tolist()]
+        return [*state_names([self.game[it] for it in self.remembered], self.game.sizes["state"])]
 
     def policy_entries(self, runs: xr.Dataset) -> int:
         return int(runs["policy"][0].size * self.grids.shape[1])

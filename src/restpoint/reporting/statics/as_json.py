@@ -6,7 +6,7 @@ import numpy as np
 import xarray as xr
 
 from restpoint.reporting.facts import OUTCOMES, RANKS, Facts
-from restpoint.reporting.plain import plain, rows
+from restpoint.reporting.plain import pairs, plain, rows
 
 _ROW = (
     "parameter",
@@ -96,8 +96,7 @@ def _cycles(facts: Facts, cycles: xr.Dataset) -> list[dict[str, Any]]:
     found = rows(facts, cycles, "parameter", "period", "stability")
     for k, row in enumerate(found):
         it = cycles.isel(cycle=k)
-        pairs = np.column_stack([it["multiplier_real"], it["multiplier_imaginary"]])
-        row["multipliers"] = pairs[np.isfinite(pairs[:, 0])].tolist() or None
+        row["multipliers"] = pairs(it, "multiplier")
         row["lowest"], row["highest"] = (
             facts.plain_policy(plain(end(it["policy"].values, axis=0))) for end in (np.min, np.max)
         )

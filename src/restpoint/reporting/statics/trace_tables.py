@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 import xarray as xr
 
-from restpoint.reporting.facts import Facts, figure, listing
+from restpoint.reporting.facts import Facts, figure, listing, percent
 from restpoint.reporting.statics.stretches import Traced, numbered
 from restpoint.reporting.statics.trace_answer import EVENTS, NEAR
 from restpoint.reporting.table import Table, some_of
@@ -106,8 +106,7 @@ def _runs(runs: xr.Dataset, traced: Traced) -> Table:
         row = {traced.name: traced.number(value), "runs": listing(told)}
         row["median distance"] = figure(known["distance"].to_series().median(), 2)
         if "profit_gain" in here:
-            gain = known["profit_gain"].to_series().mean()
-            row["mean profit gain"] = f"{gain:z.1%}" if np.isfinite(gain) else "-"
+            row["mean profit gain"] = percent(known["profit_gain"].to_series().mean())
         rows.append(row)
     note = f"A run is on its nearest branch if within {NEAR:g} of it, as a share of each range."
     return Table("traced_runs", "Simulated runs along the trace", rows, note)

@@ -168,6 +168,21 @@ def test_a_finite_game_with_a_state_for_the_last_outcome():
     )
 
 
+def test_a_reaction_to_the_stock_is_no_punishment_and_a_price_war_beside_it_is():
+    sparing = rp.predict("fishery", KNOWING).rest_points.policy.values
+    audit = rp.audit("fishery", policy=sparing).audit
+    assert audit.is_best_response.all() and audit.profit_gain > 0.3
+    assert audit.verdict == "high-prices-only" and not audit.punished.any()
+    stage, after = np.array([[[3, 0], [4, 1]], [[3, 4], [0, 1]]]), np.eye(2)[[[0, 1], [1, 1]]]
+    game = rp.FiniteGame(  # peace or war, in a slump or a boom by even chances
+        payoffs=[stage, stage, 2 * stage, 2 * stage],
+        transitions=[np.tile(after, 2) / 2, [0.25] * 4] * 2,
+        discount=0.9,
+    )
+    audit = rp.audit(study(game, rp.Fixed()), policy=[[[1, 0], [0, 1]] * 2] * 2).audit
+    assert audit.verdict == "collusive-equilibrium"
+
+
 def test_a_game_that_is_no_market_is_refused():
     with pytest.raises(rp.InputError, match="is no market"):
         rp.audit("shapley")

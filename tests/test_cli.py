@@ -56,7 +56,7 @@ def test_an_example_can_be_saved_run_and_redrawn():
     assert "regime" in restpoint("examples").stdout
     text = restpoint("examples", "collusion").stdout.replace("Two firms", "[bold]Two :smile: firms")
     Path("mine.toml").write_text(text, encoding="utf-8")
-    printed = restpoint("run", "mine.toml", *SMALL).stdout
+    printed = restpoint("run", "mine.toml", *SMALL, "--set", "trace=false").stdout
     assert printed.startswith("[bold]Two :smile: firms") and "Where the runs ended" in printed
     (page,) = Path("restpoint-results").glob("mine-*/report.html")
     page.unlink()

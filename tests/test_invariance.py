@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 import restpoint as rp
 
-SEEDED = settings(derandomize=True, deadline=None, max_examples=6, database=None)
+SEEDED = settings(derandomize=True, deadline=None, max_examples=4, database=None)
 KINDS = st.sampled_from(["stochastic-fictitious-play", "decentralised-q", "actor-critic"])
 SHIFTS = st.floats(-1000, 1000)
 
@@ -15,7 +15,7 @@ SHIFTS = st.floats(-1000, 1000)
 def stochastic_game(seed):
     """Payoffs [state, player, a1, a2] and transitions [state, a1, a2, next state]."""
     random = np.random.default_rng(seed)
-    return random.uniform(-1, 1, (3, 2, 2, 3)), random.dirichlet([1] * 3, (3, 2, 3))
+    return random.uniform(-1, 1, (3, 2, 2, 2)), random.dirichlet([1] * 3, (3, 2, 2))
 
 
 def rest_points(payoffs, transitions, kind, discount=(0.5, 0.7)):

@@ -125,11 +125,8 @@ def _options(model: Any) -> Array | None:
 
 def _about(model: Any) -> dict[str, Any]:
     source = _source(model)
-    if isinstance(source, GridModel):
-        return {"level": source.noun, "states_matter": 0}
-    if isinstance(source, ContinuousModel):
-        return {"level": "action", "states_matter": int(len({*source.payoffs}) > 1)}
+    level = "payoff" if isinstance(source, FiniteModel) else "action"
     return {
-        "level": "payoff",
-        "states_matter": int((source.payoffs != source.payoffs[:, :1]).any()),
+        "level": source.noun if isinstance(source, GridModel) else level,
+        "states_matter": int(games.stage_games(model).any()),
     }

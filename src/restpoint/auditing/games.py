@@ -78,6 +78,27 @@ def long_run_totals(chain: Sparse, payoffs: Array) -> Array:
     return (1 - ALL_BUT_PATIENT) * discounted(chain, payoffs.sum(axis=1), ALL_BUT_PATIENT)
 
 
+def stage_games(model: Model | GridModel) -> Indexes:
+    """[state]: a number that states share if they differ only in what is remembered."""
+    if isinstance(model, FiniteModel) and model.gridded:
+        return np.resize(stage_games(model.gridded.source), len(model.states))
+    if isinstance(model, GridModel):
+        return np.zeros(1, dtype=np.intp)
+    if isinstance(model, FiniteModel):
+        tables = model.payoffs.swapaxes(0, 1).reshape(len(model.states), -1)
+        return np.unique(tables, axis=0, return_inverse=True)[1].ravel()
+    return np.array([*map(model.payoffs.index, model.payoffs)])
+
+
+def _within_stage_games(model: Model, lenience: Array) -> Array:
+    """From the most lenient state with the same payoffs: to react to those is not to punish."""
+    games, by_run = stage_games(model), lenience.reshape(-1, len(model.states))
+    if not games.any():
+        return lenience
+    most = np.column_stack([by_run[:, games == it].max(axis=1) for it in games])
+    return (by_run - most).ravel()
+
+
 def _by_row(by_player: Array) -> Array:
     """From [run, player, state]."""
     return by_player.swapaxes(1, 2).reshape(-1, by_player.shape[1])
@@ -113,7 +134,7 @@ def in_finite_game(
             levels=levels,
             rival_levels=rivals,
             generosity=upward * levels if gridded else rivals,
-            lenience=lenience,
+            lenience=_within_stage_games(model, lenience),
             moving=allowed.sum(axis=1) > 1,
             listed=actions,
         )
@@ -142,6 +163,7 @@ def in_continuous_game(
         profiles[..., i] = menu.swapaxes(0, 1)
         outcomes = np.stack([model.outcome(i, s, it) for s, it in enumerate(profiles)], axis=1)
         rewards, own = (it.reshape(len(levels), -1) for it in (outcomes[..., 0], menu))
+        usual = np.tile(at_nash[i], len(policy))
         return Options(
             rewards=rewards,
             moves=side_by_side(outcomes[..., 1:].reshape(len(policy), -1, len(model.states))),
@@ -149,7 +171,7 @@ def in_continuous_game(
             levels=own,
             rival_levels=np.broadcast_to(rivals_mean(levels, i)[:, None], own.shape),
             generosity=upward * own,
-            lenience=rewards.max(axis=1) - np.tile(at_nash[i], len(policy)),
+            lenience=_within_stage_games(model, rewards.max(axis=1) - usual),
             moving=np.ones(len(own), dtype=bool),
             listed=MENU,
         )

@@ -75,7 +75,7 @@ def sentences(facts: Facts) -> Iterator[str]:
         yield from _deviations(audit)
         yield from _tests(audit)
     if audit.attrs["states_matter"]:
-        yield "Payoffs differ by state here, so a reaction to the state can look like punishment."
+        yield "Payoffs differ by state here, and a reaction to that is not counted as punishment."
     if "controls" in facts:
         gains = {
             name: mean(facts["controls"]["profit_gain"].sel(control=name))
@@ -109,8 +109,9 @@ def _tests(audit: xr.Dataset) -> Iterator[str]:
         audit[it].all("player").sum().item() for it in ("one_period_test", "is_best_response")
     )
     lost = mean(audit["value_lost"])
-    loss = f", and on average a firm forgoes {lost:.1%} of its value" if lost > 0 else ""
+    share = f"{lost:.1%}" if lost >= 5e-4 else "under 0.1%"
+    loss = f", and on average a firm forgoes {share} of its value" if lost > 0 else ""
     yield (
-        f"No one-period deviation from the path pays in {count(passing, 'run')}. The policies are "
-        f"best responses to each other there in {responding:,}{loss}."
+        f"The test that no one-period deviation pays is passed in {count(passing, 'run')}. The "
+        f"policies are best responses to each other on the path in {responding:,}{loss}."
     )

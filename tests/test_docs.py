@@ -18,7 +18,7 @@ PAGES = {
     for path in (ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md")))
 }
 BLOCK = re.compile(r'```(\w+)(?: title="(.*?)")?\n(.*?)```|((?:^> [^\n]*\n)+)', re.S | re.M)
-RUN = ("toml", "csv", "python", "sh")
+RUN = ("toml", "csv", "python", "sh\nrestpoint")
 FEWER = ["--set", "simulation.runs=4"]
 
 

@@ -31,8 +31,8 @@ def minimax(facts: Facts) -> Iterator[str]:
     else:
         told = "is " + listing(facts.by_state(shown))
     yield f"The game is zero-sum, and the minimax value of {first} {told}."
-    if facts.points():
-        gap = np.abs(facts["rest_points"]["value"].values[:, 0] - solved).max()
+    if held := [it["value"].values[0] for it in facts.points() if it["stability"] != "unstable"]:
+        gap = np.abs(held - solved).max()
         if gap > 1e-6 * max(1, np.abs(solved).max()):
             yield f"At rest, these learners' values are up to {figure(gap, 2)} from minimax."
 

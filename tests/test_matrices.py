@@ -1,5 +1,8 @@
 """Payoff matrices, as people lay them out in a spreadsheet."""
 
+import csv
+import io
+
 import numpy as np
 import openpyxl
 import pytest
@@ -87,6 +90,8 @@ def test_a_workbook_with_prices_for_names_and_players_in_the_corner(tmp_path):
     [
         (FIRST, "has only one player's payoffs"),
         (";C;D\nC;3,3;0,5\nD;5,0;1,1", 'line 2: has "3,3", which could be one number or two'),
+        (FIRST.replace("Up,3", "Up,") + SECOND, "line 2 .*is blank"),
+        ("A title\n2,2\n3,3", "has only one player's payoffs"),
         (CLEAN.replace("1, 1.25", "1"), 'line 3 = "1": is not two payoffs'),
         (CLEAN.replace("1.25", "l.25"), "line 3 .*is not two payoffs"),
         (FIRST + SECOND.replace(",6,", ",,"), "line 5 .*is blank"),
@@ -115,3 +120,32 @@ def test_a_lost_character_is_refused_or_changes_at_most_one_cell(data, tmp_path_
     except rp.InputError:
         return
     assert model.payoffs.shape == (2, 1, 2, 3) and np.sum(model.payoffs[:, 0] != GAME) <= 1
+
+
+@pytest.mark.parametrize("layout", ["lone", "stacked", "side by side", "pairs", "two columns each"])
+@pytest.mark.parametrize("names", ["abc", "123"])
+@pytest.mark.parametrize(("delimiter", "mark"), [",.", ";,", "\t,", ",,"])
+def test_no_payoffs_are_taken_for_names_or_for_pairs(layout, names, delimiter, mark, tmp_path):
+    random = np.random.default_rng(0)
+
+    def named(cells):
+        gap = [""] * (cells.shape[2] - 1)
+        header = [it for name in names[: cells.shape[1]] for it in (name, *gap)]
+        return [["", *header], *([names[k], *row.flat] for k, row in enumerate(cells))]
+
+    for _ in range(30):
+        game = random.choice([1, 2, 2.5], (2, *random.integers(2, 4, 2)))
+        texts = np.vectorize(lambda it: f"{it:g}".replace(".", mark), otypes=[object])(game)
+        first, second = map(named, texts[..., None])
+        rows = {
+            "lone": first,
+            "stacked": first + second,
+            "side by side": [[*a, "", *b] for a, b in zip(first, second, strict=True)],
+            "pairs": named((texts[0] + " | " + texts[1])[..., None]),
+            "two columns each": named(np.moveaxis(texts, 0, -1)),
+        }[layout]
+        saved = io.StringIO()
+        csv.writer(saved, delimiter=delimiter).writerows([["A title"], *rows])
+        options = {"matrix": "common"} if layout == "lone" else {}
+        found = read(saved.getvalue(), tmp_path, **options).payoffs[:, 0]
+        assert found.tolist() == (game[[0, 0]] if options else game).tolist()

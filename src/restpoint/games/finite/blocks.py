@@ -34,6 +34,11 @@ def as_pair(cell: str) -> list[str] | None:
     return parts if len(parts) == 2 and all(map(is_number, parts)) and not is_decimal else None
 
 
+def is_surely_pair(cell: str) -> bool:
+    """Unlike "2,5", which may have a decimal comma."""
+    return not is_number(cell) and bool(as_pair(cell))
+
+
 def _is_payoff(cell: str) -> bool:
     return is_number(cell) or bool(as_pair(cell))
 
@@ -60,8 +65,10 @@ def _stacked(sheet: Sheet) -> list[tuple[Row | None, list[Row]]]:
             return False
         # Columns named by numbers: under a blank corner, or above pairs.
         below = rows[position + 1][1] if rows[position + 1 :] else []
-        has_corner = start and any(below[start - 1 : start]) and "\\" in (cells[start - 1] or "\\")
-        return not has_corner and not (any(map(as_pair, below)) and _are_whole(cells[start:]))
+        is_corner = start and ("\\" in cells[start - 1] or not any(cells[:start]))
+        if is_corner and any(below[start - 1 : start]):
+            return False
+        return not (_are_whole(cells[start:]) and any(map(is_surely_pair, below)))
 
     found: list[tuple[Row | None, list[Row]]] = []
     above = None
@@ -80,13 +87,16 @@ def _are_whole(cells: Sequence[str]) -> bool:
 
 
 def _side_by_side(above: Row | None, rows: list[Row]) -> list[tuple[Row | None, list[Row]]]:
-    """Split where the rows' names come again."""
+    """Split where the rows' names come again. Numbers can repeat by chance, so names that are
+    numbers must come again under the same corner and first column's name."""
     columns = [*zip_longest(*(cells for _, cells in rows), fillvalue="")]
     names = next(it for it in columns if any(it))
-    again = [k for k, it in enumerate(columns) if it == names][1:]
-    cuts = [slice(None)]
-    if again and above and (not any(map(_is_payoff, names)) or not any(above[1][again[0] :][:1])):
-        cuts = [slice(again[0]), slice(again[0], None)]
+    first, *again = (k for k, it in enumerate(columns) if it == names)
+    if any(map(_is_payoff, names)):
+        header = above[1] if above else []
+        opening = header[first : first + 2]
+        again = [k for k in again if any(opening[1:]) and header[k : k + 2] == opening]
+    cuts = [slice(again[0]), slice(again[0], None)] if again and above else [slice(None)]
     return [(above and (above[0], above[1][cut]), [(n, it[cut]) for n, it in rows]) for cut in cuts]
 
 
@@ -125,7 +135,7 @@ def _named(above: Row | None, rows: list[Row]) -> Block:
 def _names_rows(first: Sequence[str], second: Sequence[str], header: list[str], at: int) -> bool:
     """Whether a first column of numbers holds names, such as prices."""
     is_corner = any(header) and "\\" in (header[at] or "\\")
-    return is_corner or (_are_whole(first) and all(map(as_pair, second)))
+    return is_corner or (_are_whole(first) and all(map(is_surely_pair, second)))
 
 
 def _counts(cells: list[str]) -> bool:

@@ -12,9 +12,9 @@ import numpy as np
 from restpoint.core.arrays import Array
 from restpoint.core.errors import InputError
 from restpoint.games.finite.assembly import check_size, normal_form
-from restpoint.games.finite.blocks import Block, as_pair, find_blocks
+from restpoint.games.finite.blocks import Block, as_pair, find_blocks, is_surely_pair
 from restpoint.games.finite.model import FiniteModel
-from restpoint.games.finite.sheets import Numbers, Sheet, is_number
+from restpoint.games.finite.sheets import Numbers, Sheet
 
 Reading = Literal["pairs", "zero-sum", "symmetric", "common"]
 
@@ -47,7 +47,7 @@ def read_matrix(sheet: Sheet, reading: Reading | None) -> FiniteModel:
 
 def _has_pairs(block: Block, mark: str, reading: Reading | None) -> bool:
     cells = [cell for _, row in block.rows for cell in row]
-    if any(as_pair(it) and not is_number(it) for it in cells):
+    if any(map(is_surely_pair, cells)):
         return True
     if not all(map(as_pair, cells)) or reading not in (None, "pairs"):
         return False

@@ -149,3 +149,9 @@ def test_no_payoffs_are_taken_for_names_or_for_pairs(layout, names, delimiter, m
         options = {"matrix": "common"} if layout == "lone" else {}
         found = read(saved.getvalue(), tmp_path, **options).payoffs[:, 0]
         assert found.tolist() == (game[[0, 0]] if options else game).tolist()
+
+
+def test_the_limit_on_cells_counts_no_empty_rows_at_the_end(tmp_path):
+    with pytest.raises(rp.InputError, match="over 3,000,000 cells"):
+        read("1,2\n" * 1_500_001, tmp_path)
+    assert read(CLEAN + ",,,\n" * 1_000_000, tmp_path).payoffs[:, 0].tolist() == GAME

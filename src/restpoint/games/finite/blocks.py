@@ -10,6 +10,7 @@ from restpoint.games.finite.numbers import parse_number
 from restpoint.games.finite.sheets import Row, Sheet, is_number
 
 _SEPARATORS = (";", "|", ", ", ",")
+_SEPARATOR = re.compile("[;|,]")
 _TOTALS = re.compile(r"(grand )?totals?|sum|mean|average", re.IGNORECASE)
 
 
@@ -27,6 +28,8 @@ def find_blocks(sheet: Sheet) -> list[Block]:
 
 
 def as_pair(cell: str) -> list[str] | None:
+    if not _SEPARATOR.search(cell):
+        return None
     inner = cell[1:-1] if cell[:1] + cell[-1:] in ("()", "[]") else cell
     parts = next((inner.split(it) for it in _SEPARATORS if it in inner), [])
     parts = [it.strip() for it in parts]
@@ -36,7 +39,7 @@ def as_pair(cell: str) -> list[str] | None:
 
 def is_surely_pair(cell: str) -> bool:
     """Unlike "2,5", which may have a decimal comma."""
-    return not is_number(cell) and bool(as_pair(cell))
+    return bool(as_pair(cell)) and not is_number(cell)
 
 
 def _is_payoff(cell: str) -> bool:

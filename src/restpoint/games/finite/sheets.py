@@ -19,8 +19,10 @@ Row = tuple[int, list[str]]  # its line's number, and its cells
 IsHeader = Callable[[list[str]], bool]
 
 MAX_BYTES = 100_000_000
+MAX_MATRIX_CELLS = 3_000_000
 
 _HEADER_LINES = 50
+_SAMPLE_LINES = 200
 _MAYBE_THOUSANDS = re.compile(r"[^0-9]?[1-9][0-9]{0,2}[.,][0-9]{3}")
 _GROUPED = re.compile(r"[^0-9]?[1-9][0-9]{0,2}([., ])[0-9]{3}(?:\1[0-9]{3})*(?!\1)[.,][0-9]+")
 
@@ -55,10 +57,14 @@ def _by_evenness(text: str) -> Sheet:
     """Cells are split by the delimiter that gives the most lines of one length, over 1."""
 
     def evenness(delimiter: str) -> int:
-        lengths = Counter(len(cells) for _, cells in islice(_split(text, delimiter), 1000))
+        lengths = Counter(len(cells) for _, cells in islice(_split(text, delimiter), _SAMPLE_LINES))
         return max((lines for length, lines in lengths.items() if length > 1), default=0)
 
     delimiter = max("\t;,", key=evenness)
+    text = text.rstrip(f"{delimiter}\n")
+    if text.count(delimiter) + text.count("\n") >= MAX_MATRIX_CELLS:
+        limit = f"over {MAX_MATRIX_CELLS:,} cells, the limit for a payoff matrix"
+        raise InputError("", f"has no game table's header, and {limit}. Use fewer actions.")
     return Sheet(_from_header(_split(text, delimiter), any), "." if delimiter == "," else ",")
 
 

@@ -8,8 +8,6 @@ from restpoint.engine.random import uniform
 
 COLDEST = 1e-300  # a lower temperature is taken as 0
 
-_UNDERFLOW = -746.0  # below which exp is 0, and slow to say so
-
 
 def start_policy(me: Record) -> None:
     """Unless a first policy was given, draws one uniformly from each state's simplex."""
@@ -30,8 +28,7 @@ def soften(q: Array, count: int, temperature: float, mix: Array) -> None:
     if temperature > COLDEST:
         coldness = 1 / temperature
         for action in range(len(q)):
-            power = (q[action] - highest) * coldness
-            mix[action] = 0.0 if action >= count or power < _UNDERFLOW else math.exp(power)
+            mix[action] = math.exp((q[action] - highest) * coldness) if action < count else 0.0
     else:
         for action in range(len(q)):
             mix[action] = (q[action] == highest) & (action < count)

@@ -32,7 +32,7 @@ def side_by_side(blocks: Array) -> Sparse:
 
 def discounted(chain: Sparse, rewards: Array, discount: float) -> Array:
     """The expected discounted sums of `rewards`, [state, ...], from each state."""
-    if (np.diff(chain.indptr) != 1).any() or (chain.data != 1).any():
+    if not _is_certain(chain):
         return np.asarray(_factors(chain, discount).solve(rewards))
     # Without chance, each round doubles the periods that are summed.
     total, ahead = rewards, chain.indices
@@ -43,6 +43,26 @@ def discounted(chain: Sparse, rewards: Array, discount: float) -> Array:
 
 def long_run_shares(chain: Sparse, starts: Indexes) -> Array:
     """[state]: the share of time in each, from each run's start. The runs' states are apart."""
+    shares = (_on_cycles if _is_certain(chain) else _patient_shares)(chain, starts)
+    by_run = shares.reshape(len(starts), -1)
+    return (by_run / by_run.sum(axis=1, keepdims=True)).ravel()
+
+
+def _is_certain(chain: Sparse) -> bool:
+    return bool((np.diff(chain.indptr) == 1).all() and (chain.data == 1).all())
+
+
+def _on_cycles(chain: Sparse, starts: Indexes) -> Array:
+    """1 for the states that play comes to a second time."""
+    visits, now = np.zeros(chain.shape[0]), starts
+    while len(now):
+        visits[now] += 1
+        now = chain.indices[now]
+        now = now[visits[now] < 2]
+    return visits // 2
+
+
+def _patient_shares(chain: Sparse, starts: Indexes) -> Array:
     reached = np.zeros(chain.shape[0], dtype=bool)
     new = starts
     while len(new):
@@ -54,8 +74,7 @@ def long_run_shares(chain: Sparse, starts: Indexes) -> Array:
     # Twice, so that states that are left for good keep nothing but rounding.
     for _ in range(2):
         shares[reached] = (1 - ALL_BUT_PATIENT) * factors.solve(shares[reached], trans="T")
-    kept = np.where(shares > 1e-12, shares, 0.0).reshape(len(starts), -1)
-    return (kept / kept.sum(axis=1, keepdims=True)).ravel()
+    return np.where(shares > 1e-12, shares, 0.0)
 
 
 def _factors(chain: Sparse, discount: float) -> Any:

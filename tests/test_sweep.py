@@ -8,6 +8,7 @@ import xarray as xr
 from helpers import SMALL_SWEEP
 
 import restpoint as rp
+from restpoint.api.cells import Cells
 from restpoint.core import compiler
 
 
@@ -87,6 +88,14 @@ def test_a_saved_sweep_opens_exports_and_is_not_done_again(tmp_path):
     (table,) = rp.export(tmp_path, formats="csv")
     assert table.read_text(encoding="utf-8").count("\n") == 7
     assert "Simulated outcomes by cell" in (tmp_path / "report.html").read_text(encoding="utf-8")
+
+
+def test_the_estimate_samples_along_every_key():
+    table = {it: {"range": [0.5, 0.9], "count": 100} for it in ("game.discount", "learner.step")}
+    cells = Cells(rp.load_study("calvano-2020", {"sweep": table}), False, False, "cpu")
+    rows, columns = np.unravel_index(cells.sample(20), (100, 100))
+    assert sorted(rows // 5) == sorted(columns // 5) == [*range(20)]
+    assert abs(np.corrcoef(rows, columns)[0, 1]) < 0.5
 
 
 def test_the_estimate_grows_with_the_job():

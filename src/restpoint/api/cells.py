@@ -69,6 +69,12 @@ class Cells:
     def count(self) -> int:
         return math.prod(self.shape)
 
+    def sample(self, count: int) -> list[int]:
+        """So many cells, spread evenly over the values of every key: a Latin hypercube."""
+        random, shares = np.random.default_rng(0), (np.arange(count) + 0.5) / count
+        places = [random.permutation((shares * size).astype(int)) for size in self.shape]
+        return [*map(int, np.ravel_multi_index(places, self.shape))]
+
     @cached_property
     def _variants(self) -> Variants:
         return Variants(self.study)
@@ -169,7 +175,7 @@ class Cells:
         """[run, statistic]; NaN where one does not apply."""
         appraiser, played = appraiser_of(model), Played(np.zeros(1, int), arrays, 0.0)
         runs: Any = (describe_played if self.audit else figures_of)(appraiser, played)
-        found = {
+        found: dict[str, Any] = {
             name: np.asarray(runs[name]).reshape(len(played.status), -1).mean(axis=1)
             for name in _MEANS
             if name in runs

@@ -24,8 +24,9 @@ from restpoint.study.study import Study
 
 _CHUNK_PERIODS = 30_000_000
 _MOST_CHUNKS = 5000
-_SAMPLED_CELLS = 5
+_SAMPLED_CELLS = 20
 _SAMPLE_SECONDS = 1.0
+_ESTIMATE_SECONDS = 5.0
 
 _log = logging.getLogger("restpoint")
 
@@ -73,8 +74,12 @@ class Sweep:
         """From one run in each of a few cells. A slow one counts as going to the limit."""
         cells, runs = self.cells, self.cells.study.simulation.runs
         count = min(_SAMPLED_CELLS, 1 + self._total // 200, cells.count)
-        sampled = (np.arange(count) + 0.5) * cells.count // count
-        seconds = np.mean([self._seconds_of(int(cell) * runs) for cell in sampled])
+        began, timings = time.perf_counter(), list[float]()
+        for cell in cells.sample(count):
+            timings.append(self._seconds_of(cell * runs))
+            if time.perf_counter() - began > _ESTIMATE_SECONDS:
+                break
+        seconds = np.mean(timings)
         threads, chunks = (
             threads_for(self._table, self._venue.workers),
             self._total // self._chunk_size + 1,

@@ -61,7 +61,7 @@ class Firm:
         )
         return np.asarray(np.einsum("pa,pa...->p...", policy, kept)[:, None])
 
-    def mean(self, by_path: Array, chosen: Array | Mask | float = 1.0) -> Array:
+    def mean(self, by_path: Array | Mask, chosen: Array | Mask | float = 1.0) -> Array:
         """[run, ...]: over the time on the path, with these weights too; NaN if there is none."""
         weights = self.play.shares[self.path] * chosen
         sums = np.zeros((self.play.runs, *by_path.shape[1:]))

@@ -97,7 +97,7 @@ def _is_stiff(motion: Motion) -> bool:
 
 def _follow(motion: Motion, attractors: Attractors, policies: Array) -> Indexes:
     unit, shortest = 1 / motion.speeds.min(), _SHORTEST / motion.speeds.max()
-    duration = max(DURATION * unit, 15 / attractors.slowest_rate)
+    duration = max(DURATION * float(unit), 15 / attractors.slowest_rate)
     points = motion.lift(policies).copy()
     slopes, steps = motion.drift(points), np.full(len(points), 10 * shortest)
     times, since = np.zeros((2, len(points)))

@@ -74,7 +74,7 @@ class ContinuousMotion:
             last[moving] = self.policies(self.lower + paths[-1] * self.ranges)
             for k, path in zip(moving, paths.swapaxes(0, 1), strict=True):
                 fate, loop, turn = ending(times, path, _STILL)
-                endings[k] = Ending(fate, self.lower + loop * self.ranges, turn / pace)
+                endings[k] = Ending(fate, self.lower + loop * self.ranges, float(turn / pace))
         return Flows(early, endings, last, _STILL)
 
 

@@ -93,7 +93,7 @@ class GridAppraiser:
                 (starts >= 0) & (play.shares[last] > 0), last, rows[lengths.cumsum() - lengths]
             )
             cycle = np.full((play.runs, _LONGEST_CYCLE, len(first)), -1, dtype=np.int16)
-            for step in range(min(lengths.max(), _LONGEST_CYCLE)):
+            for step in range(min(int(lengths.max()), _LONGEST_CYCLE)):
                 cycle[step < lengths, step], row = (
                     actions[row[step < lengths]],
                     play.chain.indices[row],

@@ -77,13 +77,12 @@ def _panels(facts: Facts) -> dict[str, Height]:
     spread = np.ptp(policy, axis=0)
     if "traced_cycles" in facts:
         spread = spread + np.ptp(facts["traced_cycles"]["policy"].values, axis=(0, 1))
-    entry = np.unravel_index(spread.round(3).argmax(), spread.shape)
+    entry = tuple(map(int, np.unravel_index(spread.round(3).argmax(), spread.shape)))
     label = short(facts.coordinate(facts.players[entry[0]], facts.states[entry[1]]))
     if isinstance(facts, FiniteFacts):
-        label += (
-            f": chance of {short(facts.label(facts.actions[entry[0]][entry[1]], int(entry[2])))}"
-        )
-    panels: dict[str, Height] = {label: lambda it: it["policy"].values[(..., *entry)]}
+        label += f": chance of {short(facts.label(facts.actions[entry[0]][entry[1]], entry[2]))}"
+    place: Any = (..., *entry)
+    panels: dict[str, Height] = {label: lambda it: it["policy"].values[place]}
 
     def variable(name: str) -> Height:
         return lambda it: it[name].values if name in it else None

@@ -12,7 +12,6 @@ from typing import Any
 
 from restpoint.core.errors import InputError
 from restpoint.engine.cuda import check_gpu, on_gpu
-from restpoint.engine.kernel import Table
 from restpoint.engine.orders import Arrays, Job
 from restpoint.engine.threads import Finished, do_chunk
 
@@ -42,14 +41,16 @@ def connected(scheduler: Any) -> Iterator[Any]:
         yield client
 
 
-def on_cluster(
-    client: Any, job: Job, chunks: Sequence[range], device: str, table: Table
-) -> Finished:
+def threads_of(client: Any) -> int:
+    """At least 1, since workers may come later."""
+    return max(int(sum(client.nthreads().values())), 1)
+
+
+def on_cluster(client: Any, job: Job, chunks: Sequence[range], on_card: bool) -> Finished:
     """The scheduler gives a lost worker's chunks to another, and waits if there is none."""
     import cloudpickle
     from distributed import as_completed
 
-    on_card = device == "cuda" and not table.hooks
     share = len(chunks) // max(len(client.nthreads()), 1)
     step = max(1, min(_GPU_RUNS // len(chunks[0]), share)) if on_card else 1
     tasks = (chunks[first : first + step] for first in range(0, len(chunks), step))
@@ -57,7 +58,7 @@ def on_cluster(
     try:
         while True:
             # Few at a time, so that results never pile up on the workers.
-            room = 3 * max(sum(client.nthreads().values()), 1) - len(running)
+            room = 3 * threads_of(client) - len(running)
             for task in islice(tasks, max(room, 0)):
                 future = client.submit(
                     _work, packed, task, on_card, version("restpoint"), pure=False

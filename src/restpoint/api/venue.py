@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from restpoint.api.cluster import connected, on_cluster
+from restpoint.api.cluster import connected, on_cluster, threads_of
 from restpoint.api.progress import progress_bar
 from restpoint.core.errors import InputError, suggest
 from restpoint.engine.cuda import check_gpu, on_gpu
@@ -53,9 +53,13 @@ class Venue:
             for it in self._checkpoints:
                 it.discard()
 
+    def _on_card(self, table: Table) -> bool:
+        """A table with hooks is played on the CPU, and only its hooks use the card."""
+        return self.device == "cuda" and not table.hooks
+
     def prepare(self, table: Table, periods: int, sizes: set[int]) -> None:
         """Compiles, so that no clock counts that. A GPU checks no index, so the CPU tries first."""
-        if self.scheduler is None and self.device == "cuda" and not table.hooks:
+        if self.scheduler is None and self._on_card(table):
             if any(it.checked for it in table.programs):
                 play(table, 1, min(periods, _CHECKED_PERIODS), 0)
             _ = table.gpu_kernel
@@ -85,11 +89,9 @@ class Venue:
                 progress((count + runs) / total)
 
             if client:
-                threads = max(sum(client.nthreads().values()), 1)
-                finished = on_cluster(
-                    client, job, split(total, size(threads), done), self.device, table
-                )
-            elif self.device == "cuda" and not table.hooks:
+                chunks = split(total, size(threads_of(client)), done)
+                finished = on_cluster(client, job, chunks, self._on_card(table))
+            elif self._on_card(table):
                 finished = on_gpu(job, split(total, size(1), done), tell)
             else:
                 threads = threads_for(table, self.workers)

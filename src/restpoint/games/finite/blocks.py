@@ -10,7 +10,6 @@ from restpoint.games.finite.numbers import parse_number
 from restpoint.games.finite.sheets import Row, Sheet, is_number
 
 _SEPARATORS = (";", "|", ", ", ",")
-_SEPARATOR = re.compile("[;|,]")
 _TOTALS = re.compile(r"(grand )?totals?|sum|mean|average", re.IGNORECASE)
 
 
@@ -28,13 +27,12 @@ def find_blocks(sheet: Sheet) -> list[Block]:
 
 
 def as_pair(cell: str) -> list[str] | None:
-    if not _SEPARATOR.search(cell):
-        return None
     inner = cell[1:-1] if cell[:1] + cell[-1:] in ("()", "[]") else cell
     parts = next((inner.split(it) for it in _SEPARATORS if it in inner), [])
+    if len(parts) != 2 or re.fullmatch(r"[^, ]+,0[0-9]+", cell):  # "2,05" is a decimal
+        return None
     parts = [it.strip() for it in parts]
-    is_decimal = re.fullmatch(r"[^, ]+,0[0-9]+", cell)
-    return parts if len(parts) == 2 and all(map(is_number, parts)) and not is_decimal else None
+    return parts if all(map(is_number, parts)) else None
 
 
 def is_surely_pair(cell: str) -> bool:
@@ -131,7 +129,8 @@ def _named(above: Row | None, rows: list[Row]) -> Block:
         raise InputError(f"line {lines[0]}", f"could be payoffs or the columns' names. {fix}")
     _check_names(above[0] if above else 0, names, "column")
     _check_names(lines[-1], row_names, "row")
-    cells = [(number, [(it + [""] * len(header))[k] for k in kept]) for number, it in rows]
+    padded = ((number, it + [""] * len(header)) for number, it in rows)
+    cells = [(number, [it[k] for k in kept]) for number, it in padded]
     return Block(corner, row_names, names, cells)
 
 

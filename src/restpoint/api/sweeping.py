@@ -74,10 +74,10 @@ class Sweep:
         """From one run in each of a few cells. A slow one counts as going to the limit."""
         cells, runs = self.cells, self.cells.study.simulation.runs
         count = min(_SAMPLED_CELLS, 1 + self._total // 200, cells.count)
-        began, timings = time.perf_counter(), list[float]()
+        timings = []
         for cell in cells.sample(count):
             timings.append(self._seconds_of(cell * runs))
-            if time.perf_counter() - began > _ESTIMATE_SECONDS:
+            if np.minimum(timings, _SAMPLE_SECONDS).sum() >= _ESTIMATE_SECONDS:
                 break
         seconds = np.mean(timings)
         threads, chunks = (

@@ -16,10 +16,10 @@ import numpy as np
 import restpoint
 from restpoint.dynamics.field import flow, scatter
 from restpoint.dynamics.newton import find_roots
-from restpoint.equilibrium.benchmarks import static_benchmarks
-from restpoint.equilibrium.field import best_response_field
-from restpoint.equilibrium.values import mean_payoffs
-from restpoint.study.study import GAMES
+from restpoint.evaluation.families import evaluator_of
+from restpoint.solvers.continuous.field import best_response_field
+from restpoint.solvers.values import mean_payoffs
+from restpoint.study.kinds import GAMES
 
 STARTS = 24
 CLEARLY_STABLE = -0.05
@@ -61,7 +61,7 @@ def score(model, benchmarks, moves, cuts):
 
 def main(kind, states, signals, trials):
     model, cuts, names = any_automaton(kind, states, signals)
-    benchmarks, random = static_benchmarks(model), np.random.default_rng(0)
+    benchmarks, random = evaluator_of(model).benchmarks, np.random.default_rng(0)
     moves, current, best = random.integers(states, size=(states, signals)), 0.0, (0.0,)
     for trial in range(trials):
         new_moves, new_cuts = moves.copy(), cuts.copy()

@@ -3,7 +3,7 @@
 import numpy as np
 
 import restpoint
-from restpoint.api.simulation import seat
+from restpoint.study.matchup import matchup_of
 
 LAST_PRICE = {"game.transitions": [["1 - low", "low"], ["1 - low", "low"]]}
 KNOWING = {"learner.kind": "best-response"}
@@ -30,7 +30,7 @@ def study(game, learner=None, **simulation):
 
 def seated(study, periods, runs=1):
     """The table, its kernel, and a batch of runs with their histories."""
-    table = seat(study, periods)
+    table = matchup_of(study, periods)
     return table, table.kernel, *table.new_batch(0, range(runs))
 
 

@@ -6,30 +6,48 @@ import sys
 from pathlib import Path
 
 import restpoint
+from restpoint.commands import FOLDERS
 
 LAYERS = [
     "cli",
-    "api",
-    "reporting",
+    "tools",
+    *(f"verbs.{folder}" for folder in reversed(FOLDERS)),
+    "verbs",
+    "jobs",
+    "results",
     "study",
-    "auditing",
+    "evaluation",
     "learners",
-    "engine",
-    "equilibrium",
-    "dynamics",
+    "solvers",
+    "markets",
     "games",
+    "engine",
+    "dynamics",
+    "formulas",
     "core",
+    "commands",
 ]
+SOURCE = Path(restpoint.__file__).parent
+FAMILY_TEST = re.compile(
+    r"isinstance\([^()]*, [\w |]*(Model|Game|Facts|Evaluator|Learner|Learning|Custom|Follower|Q)\)"
+    r"|\[type\([\w.]*model\)\]|_FACTS\[|\.is_tabular for"
+)
+
+
+def layer_of(module):
+    return next(k for k, layer in enumerate(LAYERS) if f"{module}.".startswith(f"{layer}."))
 
 
 def test_imports_point_down():
-    source = Path(restpoint.__file__).parent
-    assert {path.parent.name for path in source.glob("*/__init__.py")} == set(LAYERS)
-    for position, package in enumerate(LAYERS):
-        for path in (source / package).rglob("*.py"):
-            used = set(re.findall(r"(?:from|import) restpoint\.(\w+)", path.read_text("utf-8")))
-            assert used <= set(LAYERS[position:]), path
-            assert not (package == "dynamics" and "games" in used), path
+    for path in SOURCE.glob("*/**/*.py"):
+        own = layer_of(".".join(path.relative_to(SOURCE).parts))
+        for module in re.findall(r"(?:from|import) restpoint\.([\w.]+)", path.read_text("utf-8")):
+            assert layer_of(module) >= own, (path, module)
+
+
+def test_few_places_ask_for_the_family_of_a_game_or_a_learner():
+    sources = (path.read_text("utf-8") for path in SOURCE.rglob("*.py"))
+    assert 0 < sum(len(FAMILY_TEST.findall(source)) for source in sources) <= 15
 
 
 def test_help_needs_no_numerical_library():

@@ -44,7 +44,7 @@ def test_grim_trigger_is_collusion_if_firms_are_patient_and_is_never_forgiven():
     results = rp.audit("calvano-2020", policy=GRIM)
     tempting, profit = (
         results.audit.isel(run=0, player=0, deviation=0),
-        rp.LogitBertrand().model.expected[:, 0].reshape(15, 15),
+        rp.LogitBertrand().model.rewards[0][:, 0].reshape(15, 15),
     )
     assert tempting.verdict == "collusive-equilibrium" and tempting.forgiven == 0
     net = profit[:, HIGH].max() + 19 * profit[NASH, NASH] - 20 * profit[HIGH, HIGH]

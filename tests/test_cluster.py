@@ -11,7 +11,7 @@ from distributed import Client, LocalCluster
 from helpers import SMALL_SWEEP
 
 import restpoint as rp
-from restpoint.study.checkpoints import Checkpoints
+from restpoint.results.checkpoints import Checkpoints
 
 LOOPBACK = {
     "host": "127.0.0.1",
@@ -72,7 +72,7 @@ def test_a_cluster_gives_the_threads_numbers_though_a_worker_is_killed(
 
 
 def test_a_scheduler_that_does_not_answer_is_named(monkeypatch):
-    monkeypatch.setattr("restpoint.api.cluster._CONNECT_SECONDS", 0.5)
+    monkeypatch.setattr("restpoint.jobs.cluster._CONNECT_SECONDS", 0.5)
     with socket.create_server(("127.0.0.1", 0)) as silent:
         address = f"tcp://127.0.0.1:{silent.getsockname()[1]}"
         with pytest.raises(rp.InputError, match="does not answer"):

@@ -9,7 +9,7 @@ import pytest
 from numba import cuda
 
 import restpoint
-from restpoint.study.study import BUILT_IN
+from restpoint.study.kinds import BUILT_IN
 
 
 def test_every_compiled_learner_plays_as_on_the_cpu():

@@ -5,7 +5,7 @@ import pytest
 from helpers import KNOWING, LAST_PRICE, UNTRACED, linear_game, study
 
 import restpoint as rp
-from restpoint.learners.network import Network
+from restpoint.learners.continuous.network import Network
 
 CONFORMANCE = ["deep-actor-critic"]
 MARKET = {

@@ -158,11 +158,13 @@ def test_a_given_temperature_is_in_units_of_payoff(unit):
 
 def test_a_part_of_a_schedule_changes_the_games_own_default():
     tiny = study(rp.Cournot(intercept=0.09, slope=0.01, noise=0.003), rp.Gradient())
-    step = rp.load_study(tiny, {"learner.step.power": 0.9}).seats[0].step
+    step = rp.load_study(tiny, {"learner.step.power": 0.9}).player_learners[0].step
     assert (step.power, step.scale) == (0.9, pytest.approx(100))
 
 
 def test_a_change_of_game_resolves_the_defaults_again():
     plain = study(rp.Cournot(), rp.Gradient())
     tiny = rp.load_study(plain, {"game.intercept": 0.09, "game.slope": 0.01, "game.noise": 0.003})
-    assert [it.seats[0].noise for it in (plain, tiny)] == pytest.approx([0.5, 0.005], rel=0.01)
+    assert [it.player_learners[0].noise for it in (plain, tiny)] == pytest.approx(
+        [0.5, 0.005], rel=0.01
+    )

@@ -16,10 +16,9 @@ import restpoint
 from restpoint.core import compiler
 from restpoint.core.compiler import compile_for_each
 from restpoint.core.records import new_records
-from restpoint.engine.continuous import continuous_arena
 from restpoint.engine.driver import play
-from restpoint.engine.kernel import Table
-from restpoint.engine.parts import Arena, Hook, Program, Status
+from restpoint.engine.matchup import Matchup
+from restpoint.engine.parts import Arena, Hook, Program, Status, turn_fields
 from restpoint.engine.random import STREAM, normal, uniform
 
 
@@ -43,34 +42,37 @@ def one_more(me, observed, period):
     return observed + 1
 
 
-def tally(me, history, period, observed, action, payoff, following, actions):
+def tally(me, period, observed, action, payoff, next_state, past, world):
     me.policy[0] += payoff
-    me.policy[1] = actions[0] + actions[1]
-    history[period - 1] = action
+    me.policy[1] = world.actions[0] + world.actions[1]
+    past[period - 1] = action
 
 
 def turn_taking(hook=None):
-    arena = Arena(2, np.int64, (2,), [], {}, first_turn, take_turns)
-    program = Program([], {}, nothing, one_more, tally, ("actions",), 10, hook)
-    return Table(arena, [program, program])
+    fields = turn_fields(np.array([1.0, 0.5]))
+    layout = [(name, values.dtype, values.shape) for name, values in fields.items()]
+    arena = Arena(2, np.int64, (2,), layout, fields, first_turn, take_turns, takes_turns=True)
+    program = Program([], {}, nothing, one_more, tally, ("past", "world"), 10, hook)
+    return Matchup(arena, [program, program])
 
 
 def test_players_have_their_own_observations_and_turns():
-    played = play(turn_taking(), runs=1, periods=4, seed=0)
-    # The standing actions are (1, 0), (1, 2), (3, 2), (3, 4).
-    assert played.paths[0, -1].tolist() == [[8, 7], [8, 7]]
+    played = play(turn_taking(), runs=1, periods=5, seed=0)
+    # The standing actions are (1, 0), (1, 2), (3, 2), (3, 4), (5, 4). Each learns before it moves.
+    assert played.paths[0, -1].tolist() == [[1 + 1 + 3 + 3, 7], [2 + 1 + 4 + 2, 9]]
 
 
 def test_a_hook_sees_and_changes_the_batch_between_blocks():
     calls = []
 
     def reset(memories, histories, period):
-        calls.append((period, len(memories), histories[0, period - 1]))
+        first_player = len(calls) % 2 == 0
+        calls.append((period, len(memories), histories[0, period - (1 if first_player else 2)]))
         memories["policy"] = 0
 
-    played = play(turn_taking(Hook(4, reset)), runs=3, periods=9, seed=0, workers=1)
-    assert calls == [(4, 3, 3), (4, 3, 4), (8, 3, 7), (8, 3, 8)]
-    assert played.paths[:, -1, :, 0].tolist() == [[9, 8]] * 3
+    played = play(turn_taking(Hook(4, reset)), runs=3, periods=10, seed=0, workers=1)
+    assert calls == [(4, 3, 3), (4, 3, 2), (8, 3, 7), (8, 3, 6)]
+    assert played.paths[:, -1, :, 0].tolist() == [[9 + 9, 8 + 4]] * 3
 
 
 def test_a_run_that_diverges_spoils_no_other():
@@ -78,17 +80,17 @@ def test_a_run_that_diverges_spoils_no_other():
         me.policy[0] = math.nan if uniform(me) < 0.3 else 0.0
 
     table = turn_taking()
-    unlucky = Program([], {}, start, one_more, tally, ("actions",), 10)
-    played = play(Table(table.arena, [unlucky, table.programs[1]]), runs=40, periods=4, seed=0)
+    unlucky = Program([], {}, start, one_more, tally, ("past", "world"), 10)
+    played = play(Matchup(table.arena, [unlucky, table.programs[1]]), runs=40, periods=4, seed=0)
     diverged = played.status == Status.DIVERGED
     assert 0 < diverged.sum() < 40
-    assert (played.paths[~diverged, -1] == [8, 7]).all()
+    assert (played.paths[~diverged, -1] == [[8, 7], [3, 5]]).all()
 
 
 def test_a_run_is_the_same_in_one_block_or_many():
     study = restpoint.load_study("collusion")
     model = study.game.model
-    table = Table(continuous_arena(model), [study.learner.program(model, i, 5000) for i in (0, 1)])
+    table = Matchup(model.arena(), [study.learner.program(model, i, 5000) for i in (0, 1)])
     kernel, whole, pieces = (
         table.kernel,
         table.new_batch(3, range(2)),
@@ -104,7 +106,7 @@ def test_payoff_noise_and_transitions_have_the_stated_law():
     changes = {"learner.kind": "best-response", "learner.start": [2.9, 3.3]}
     study = restpoint.load_study("collusion", changes)
     model = study.game.model
-    table = Table(continuous_arena(model), [study.learner.program(model, i, 1) for i in (0, 1)])
+    table = Matchup(model.arena(), [study.learner.program(model, i, 1) for i in (0, 1)])
     runs, histories = table.new_batch(0, range(20_000))
     table.kernel(runs, histories, 1)
     calm = runs["world"][runs["world"]["actions"][:, 0] == 2.9]

@@ -11,9 +11,9 @@ import pytest
 from helpers import SMALL_SWEEP
 
 import restpoint as rp
-from restpoint.reporting.formats import as_stata
-from restpoint.reporting.latex import as_latex
-from restpoint.reporting.table import Table
+from restpoint.results.formats import as_stata
+from restpoint.results.latex import as_latex
+from restpoint.results.table import Table
 
 NAMES = ["=1+1", r"<b>Zoë & $x_1$ \input{a}"]
 

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 
 import restpoint as rp
-from restpoint.games.finite.nfg import read_nfg, write_nfg
+from restpoint.games.files.nfg import read_nfg, write_nfg
 
 HEADER = 'NFG 1 R "a game" { "Row" "Column" } { 3 2 }\n'
 FLAT = HEADER + "1 2 3 4 5 6\n7 8 9 10 11 12\n"

@@ -10,10 +10,11 @@ from scipy.stats import entropy
 
 import restpoint as rp
 from restpoint.engine.random import uniform
-from restpoint.equilibrium.finite.field import Chooser, EquilibriumField
-from restpoint.learners.finite.ode import LearningODE
-from restpoint.learners.finite.steps import sample, soften
-from restpoint.learners.finite.system import FiniteSystem
+from restpoint.learners.tabular.ode import LearningODE
+from restpoint.learners.tabular.steps import sample
+from restpoint.learners.tabular.steps import softmax as compiled_softmax
+from restpoint.learners.tabular.system import FiniteSystem
+from restpoint.solvers.tabular.field import Chooser, EquilibriumField
 
 STEP = 1e-9  # so small that every variable stays where it is
 WARM = {"temperature": 0.5, "step": STEP}
@@ -52,10 +53,10 @@ def variables(ode, runs):
 @pytest.mark.parametrize("case", CONFORMANCE)
 def test_mean_increment_per_unit_step_is_the_field(case):
     half, count, made = 100_000, 24, study(*CONFORMANCE[case])
-    ode = LearningODE(made.game.model, made.seats)
+    ode = LearningODE(made.game.model, made.player_learners)
     table, kernel, runs, histories = seated(made, 2 * half, count)
     kernel(runs, histories, 0)
-    for seat in table.seats:
+    for seat in table.player_keys:
         if "value" in runs[seat].dtype.names:
             runs[seat]["value"] += np.random.default_rng(1).normal(size=runs[seat]["value"].shape)
     kernel(runs, histories, half)  # learnt models and plain averages settle
@@ -73,7 +74,7 @@ def test_mean_increment_per_unit_step_is_the_field(case):
 @pytest.mark.parametrize("case", SMOOTH)
 def test_the_search_finds_zeros_of_the_field_and_the_jacobian_is_its_derivative(case):
     made = study(*CONFORMANCE[case])
-    ode = LearningODE(made.game.model, made.seats)
+    ode = LearningODE(made.game.model, made.player_learners)
     policy = FiniteSystem(ode.model, ode.learners).search().points[:1].reshape(1, *ode.model.shape)
     (point,) = ode.lift(policy, at_rest=True)
     np.testing.assert_allclose(ode.drift(point[None]), 0, atol=1e-12)
@@ -191,10 +192,10 @@ def test_an_action_that_the_state_lacks_is_never_played(case):
 
 def test_softmax_survives_huge_payoffs_and_tiny_temperatures():
     mix = np.empty(4)
-    soften(np.array([1e9, 1e9 + 1, -1e9, 2e9]), 3, 1.0, mix)
+    compiled_softmax(np.array([1e9, 1e9 + 1, -1e9, 2e9]), 3, 1.0, mix)
     np.testing.assert_allclose(mix, [*softmax([0, 1]), 0, 0], rtol=1e-12)
     for temperature in (1e-200, 1e-310, 0.0):
-        soften(np.array([71.0, 70.0, 71.0, 99.0]), 3, temperature, mix)
+        compiled_softmax(np.array([71.0, 70.0, 71.0, 99.0]), 3, temperature, mix)
         assert mix.tolist() == [0.5, 0, 0.5, 0]
     assert (
         sample(np.array([0, 0.3, 0.7 - 1e-12, 0]), 1 - 1e-16) == 2 and sample(mix[::-1], 0.0) == 1

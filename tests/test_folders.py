@@ -10,8 +10,8 @@ import xarray as xr
 from helpers import KNOWING, UNTRACED, static_game, study
 
 import restpoint as rp
-from restpoint.api.simulation import Simulator
-from restpoint.study import storage
+from restpoint.results import storage
+from restpoint.verbs.simulate.simulator import Simulator
 
 SAVED = Path(__file__).with_name("saved")
 TRACED = KNOWING | {"simulation.runs": 3, "simulation.periods": 2000}

@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 from restpoint import InputError
 from restpoint.core.compiler import compile_for_each
 from restpoint.core.records import new_records
-from restpoint.games.codegen import differentiate, entry, on_arrays, on_scalars
-from restpoint.games.formulas import Scope
+from restpoint.formulas.codegen import differentiate, entry, on_arrays, on_scalars
+from restpoint.formulas.parsing import Scope
 
 X, Y = 0.7, 0.2
 MEANINGS = {

@@ -6,7 +6,7 @@ import pytest
 from helpers import leading, static_game, study
 
 import restpoint as rp
-from restpoint.learners.limit import limiting_field
+from restpoint.learners.continuous.system import limiting_field
 
 COURNOT = static_game("x * (9 - x - y)", "y * (9 - x - y)", bounds=(0, 6))
 GRADIENT = {"learner": {"kind": "gradient"}}
@@ -36,7 +36,7 @@ def test_mean_increment_per_unit_step_is_the_field(case):
 @pytest.mark.parametrize("case", CONFORMANCE)
 def test_jacobian_is_the_derivative_of_the_field(case):
     made = rp.load_study(*CONFORMANCE[case])
-    field = limiting_field(made.game.model, made.seats).versions()[0]
+    field = limiting_field(made.game.model, made.player_learners).versions()[0]
     point = field.lower + np.linspace(0.4, 0.6, len(field.lower)) * (field.upper - field.lower)
     differenced = oracle.jacobian(lambda x: field.equations(x[None]).residual, point, 1e-5)
     np.testing.assert_allclose(field.equations(point[None]).jacobian[0], differenced, atol=1e-6)
@@ -53,7 +53,9 @@ def test_the_field_is_the_derivative_of_the_value_over_the_discounted_visits():
     def value(own):
         return rp.evaluate(made.game, [own, policy[1]], points=2).value.values[0, :1]
 
-    gradient = limiting_field(model, made.seats).own_drift(policy.reshape(1, -1))[0, : len(visits)]
+    gradient = limiting_field(model, made.player_learners).own_drift(policy.reshape(1, -1))[
+        0, : len(visits)
+    ]
     np.testing.assert_allclose(
         visits[0] * gradient, oracle.jacobian(value, policy[0], 1e-5)[0], atol=1e-6
     )

@@ -6,8 +6,7 @@ from helpers import study
 from scipy.optimize import minimize
 
 import restpoint as rp
-from restpoint.api.simulation import seat
-from restpoint.games.grid import written_out
+from restpoint.study.matchup import matchup_of
 
 SMALL = {"grid_points": 4}
 MARKETS = {
@@ -25,8 +24,8 @@ MARKETS = {
 
 def test_calvanos_benchmarks_and_grid():
     model = rp.LogitBertrand().model
-    np.testing.assert_allclose(model.anchors.actions[:, 0], [1.47293, 1.92498], atol=5e-6)
-    np.testing.assert_allclose(model.anchors.payoffs[:, 0], [0.22293, 0.33749], atol=5e-6)
+    np.testing.assert_allclose(model.benchmarks.actions[:, 0], [1.47293, 1.92498], atol=5e-6)
+    np.testing.assert_allclose(model.benchmarks.payoffs[:, 0], [0.22293, 0.33749], atol=5e-6)
     np.testing.assert_allclose(model.grids[:, [0, -1]], [[1.42772, 1.97019]] * 2, atol=5e-6)
 
 
@@ -45,7 +44,7 @@ def test_calvanos_benchmarks_and_grid():
     ],
 )
 def test_no_firm_and_no_cartel_can_improve_on_the_benchmarks(game):
-    nash, joint = game.model.anchors.actions
+    nash, joint = game.model.benchmarks.actions
 
     def profits(actions):
         return game.expected(np.asarray(actions))[1].payoffs
@@ -67,9 +66,9 @@ def test_no_firm_and_no_cartel_can_improve_on_the_benchmarks(game):
     ],
 )
 def test_bertrand_benchmarks(settings, prices, totals):
-    anchors = rp.Bertrand(**settings).model.anchors
-    assert anchors.actions[:, 0] == pytest.approx(prices)
-    assert anchors.payoffs.sum(axis=1) == pytest.approx(totals)
+    benchmarks = rp.Bertrand(**settings).model.benchmarks
+    assert benchmarks.actions[:, 0] == pytest.approx(prices)
+    assert benchmarks.payoffs.sum(axis=1) == pytest.approx(totals)
 
 
 def test_a_formula_market_equals_the_ready_made_one():
@@ -90,7 +89,7 @@ def test_a_formula_market_equals_the_ready_made_one():
     )
     np.testing.assert_allclose(written.model.payoffs, ready.model.payoffs, rtol=1e-12)
     np.testing.assert_allclose(
-        ours.datasets["market"].mean_action, ready.model.anchors.actions, rtol=1e-6
+        ours.datasets["market"].mean_action, ready.model.benchmarks.actions, rtol=1e-6
     )
     np.testing.assert_allclose(ours.runs.profit_gain, theirs.runs.profit_gain, rtol=1e-6)
 
@@ -103,7 +102,7 @@ def test_the_price_has_37_values_in_the_market_of_2021():
 def test_the_arena_moves_as_the_dense_game_says(name):
     """Fixed mixed policies earn in play what the written-out game gives them."""
     game, random = MARKETS[name], np.random.default_rng(0)
-    dense = written_out.from_market(game.model)
+    dense = game.model.dense
     np.testing.assert_allclose(dense.transitions.sum(axis=0), dense.playable)
     fixed = [rp.Fixed(policy=it.tolist()) for it in dense.draw(random, 1, 0.5)[0]]
     runs = rp.simulate(study(game, fixed, runs=20, periods=50_000)).runs
@@ -113,15 +112,15 @@ def test_the_arena_moves_as_the_dense_game_says(name):
 
 def textbook(model, learner, periods, memories):
     """Plain Q-learning from the same first state, on the actions that the kernel played."""
-    table = seat(study(model, learner), periods)
+    table = matchup_of(study(model, learner), periods)
     runs, histories = table.new_batch(0, range(1))
     table.advance(runs, histories, 0, 0)
-    q = np.array([runs[it]["q"][0] for it in table.seats])
+    q = np.array([runs[it]["q"][0] for it in table.player_keys])
     for period in range(periods):
         state = int(runs["world"]["state"][0])
         table.advance(runs, histories, period, period + 1)
         world = runs["world"][0]
-        memories(q, state, world["actions"].copy(), int(world["shock"]), int(world["state"]))
+        memories(q, state, world["actions"].copy(), int(world["stage"]), int(world["state"]))
     return q, runs, table
 
 
@@ -144,8 +143,10 @@ def test_updates_are_those_of_the_textbook(name, update):
     q, runs, table = textbook(
         MARKETS[name], rp.QLearning(update=update, exploration=0.5), 1500, learn
     )
-    np.testing.assert_allclose([runs[it]["q"][0] for it in table.seats], q, rtol=1e-12)
-    np.testing.assert_array_equal([runs[it]["policy"][0] for it in table.seats], q.argmax(axis=2))
+    np.testing.assert_allclose([runs[it]["q"][0] for it in table.player_keys], q, rtol=1e-12)
+    np.testing.assert_array_equal(
+        [runs[it]["policy"][0] for it in table.player_keys], q.argmax(axis=2)
+    )
 
 
 def test_firms_that_take_turns_learn_as_in_klein():
@@ -160,25 +161,25 @@ def test_firms_that_take_turns_learn_as_in_klein():
             q[i, before, chosen] += 0.15 * (target - q[i, before, chosen])
 
     q, runs, table = textbook(game, rp.QLearning(exploration=0.5, initial=0), 600, learn)
-    np.testing.assert_allclose([runs[it]["q"][0] for it in table.seats], q, rtol=1e-12)
+    np.testing.assert_allclose([runs[it]["q"][0] for it in table.player_keys], q, rtol=1e-12)
 
 
 @pytest.mark.parametrize("exploration", [0.6, 0.05, {"decay": 3e-4}, {"power": 0.5}])
 def test_exploration_has_its_stated_chance(exploration):
     """With no step, the greedy action stays the lowest, so the mean action shows the chance."""
     learner = rp.QLearning(step=0, initial=0, exploration=exploration)
-    table = seat(study(MARKETS["no memory"], learner), 20_000)
+    table = matchup_of(study(MARKETS["no memory"], learner), 20_000)
     runs, histories = table.new_batch(0, range(200))
     table.advance(runs, histories, 0, 20_000)
     expected = 1.5 * sum(map(learner.exploration.at, range(1, 20_001)))
-    spent = runs["world"]["spent"].ravel()
+    spent = runs["world"]["action_sums"].ravel()
     assert spent.mean() == pytest.approx(expected, abs=4 * spent.std() / 20)
 
 
 def test_boltzmann_play_and_the_tie_rules():
     def shares(**settings):
         learner = rp.QLearning(step=0, exploration=0, **settings)
-        table = seat(study(MARKETS["no memory"], learner), 1)
+        table = matchup_of(study(MARKETS["no memory"], learner), 1)
         runs, histories = table.new_batch(0, range(4000))
         table.advance(runs, histories, 0, 1)
         return np.bincount(runs["world"]["actions"].ravel(), minlength=4) / 8000, runs["player0"][
@@ -188,7 +189,7 @@ def test_boltzmann_play_and_the_tie_rules():
     played, q = shares(choice="boltzmann", temperature=0.5)
     np.testing.assert_allclose(played, np.exp(2 * q) / np.exp(2 * q).sum(), atol=0.02)
     np.testing.assert_allclose(
-        q, MARKETS["no memory"].model.expected[:, 0].reshape(4, 4).mean(1) * 20
+        q, MARKETS["no memory"].model.rewards[0][:, 0].reshape(4, 4).mean(1) * 20
     )
     for ties, expected in {
         "lowest": [1, 0, 0, 0],
@@ -250,7 +251,7 @@ def test_other_learners_play_on_a_grid_and_tabular_ones_in_a_continuous_game():
 
 def test_payoff_noise_survives_on_the_grid():
     game = rp.ContinuousGame(actions={"x": [0, 1]}, payoffs=["0"], payoff_noise="2", grid_points=2)
-    table = seat(study(game, rp.QLearning()), 1)
+    table = matchup_of(study(game, rp.QLearning()), 1)
     runs, histories = table.new_batch(0, range(2000))
     table.advance(runs, histories, 0, 1)
     assert runs["world"]["earned"].std() == pytest.approx(2, rel=0.06)
@@ -266,8 +267,9 @@ def test_payoff_noise_survives_on_the_grid():
         ({"game.costs": [1, 1, 1]}, "one per firm"),
         ({"learner.initial": "zero"}, "is no first Q"),
         ({"learner.temperature": 2}, "boltzmann"),
-        ({"learner": {"kind": "best-response"}}, "cannot play this kind of game"),
-        ({"learner": {"kind": "individual-q"}}, "only if every learner is q-learning"),
+        ({"learner": {"kind": "gradient"}, "game": {"kind": "bertrand"}}, "cannot play this kind"),
+        ({"learner": {"kind": "gradient"}, "game.memory": 2}, "game.memory.*continuous learners"),
+        ({"learner": {"kind": "individual-q"}}, "only if some learner is q-learning"),
         ({"learner": {"kind": "individual-q"}, "game.firms": 3}, "written out in full"),
         ({"learner.update": "synchronous", "game.moves": "alternating"}, "move together"),
     ],

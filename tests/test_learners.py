@@ -10,10 +10,10 @@ from helpers import KNOWING, linear_game, seated
 
 import restpoint
 from restpoint.dynamics.field import scatter
-from restpoint.learners.exploration import exploration_rule
-from restpoint.learners.limit import limiting_field
+from restpoint.learners.continuous.exploration import exploration_rule
+from restpoint.learners.continuous.system import limiting_field
 from restpoint.learners.schedule import SCHEDULE, Schedule, rate
-from restpoint.study.study import BUILT_IN
+from restpoint.study.kinds import BUILT_IN
 
 CONFORMANCE = {
     "best-response": ("collusion", KNOWING),
@@ -51,16 +51,16 @@ def test_mean_increment_per_unit_step_is_the_field(case):
     start = model.lower[:, None] + model.width[:, None] * np.random.default_rng(1).uniform(
         0.3, 0.6, model.shape
     )
-    for seat, learner, policy in zip(table.seats, study.seats, start, strict=True):
+    for seat, learner, policy in zip(table.player_keys, study.player_learners, start, strict=True):
         runs[seat]["draws_start"], runs[seat]["policy"] = False, policy
         assert learner.noise > 0
 
     def policies(period):
         kernel(runs, histories, period)
-        return np.hstack([runs[seat]["policy"] for seat in table.seats])
+        return np.hstack([runs[seat]["policy"] for seat in table.player_keys])
 
     increments = -(policies(half) - policies(2 * half)) / (step * half)
-    drift = limiting_field(model, study.seats).drift(start.reshape(1, -1))[0]
+    drift = limiting_field(model, study.player_learners).drift(start.reshape(1, -1))[0]
     error = increments.std(axis=0, ddof=1) / np.sqrt(count)
     assert (error < 0.01).all() and np.abs(drift).max() > 0.1
     assert (np.abs(increments.mean(axis=0) - drift) < 4.5 * error).all()
@@ -69,7 +69,7 @@ def test_mean_increment_per_unit_step_is_the_field(case):
 @pytest.mark.parametrize("case", CONFORMANCE)
 def test_jacobian_is_the_derivative_of_the_field(case):
     study = restpoint.load_study(*CONFORMANCE[case])
-    field = limiting_field(study.game.model, study.seats).versions()[0]
+    field = limiting_field(study.game.model, study.player_learners).versions()[0]
     for point in scatter(field, np.random.default_rng(2), 4):
         differenced = oracle.jacobian(lambda x: field.equations(x[None]).residual, point, 1e-5)
         np.testing.assert_allclose(field.equations(point[None]).jacobian[0], differenced, atol=1e-6)

@@ -16,7 +16,7 @@ from helpers import SMALL_SWEEP
 
 import restpoint as rp
 from restpoint.engine import threads
-from restpoint.study import storage
+from restpoint.results import storage
 
 LONG = {"simulation.runs": 16, "simulation.periods": 4e6, "simulation.stop_when_unchanged_for": 4e6}
 

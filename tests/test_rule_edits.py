@@ -23,7 +23,7 @@ import restpoint as rp
 from restpoint.core import compiler, origins
 from restpoint.core.copies import Checked
 from restpoint.core.records import new_records
-from restpoint.study.checkpoints import Checkpoints
+from restpoint.results.checkpoints import Checkpoints
 
 
 class Pair(NamedTuple):

@@ -6,7 +6,7 @@ from helpers import BIASED_REST_POINTS, KNOWING, LAST_PRICE, UNTRACED, failing, 
 from scipy.stats import binomtest
 
 import restpoint
-from restpoint.api.matching import wilson_interval
+from restpoint.verbs.predict.matching import wilson_interval
 
 
 def test_nine_runs_in_ten_end_at_a_stable_biased_rest_point(collusion):

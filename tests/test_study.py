@@ -141,8 +141,10 @@ def test_overrides_reach_every_player_unless_one_is_named():
     study = load_study(
         "fishery", {"learners.2.noise": 0.5, "learner.noise": 0.3, "learner.step.power": 0.9}
     )
-    assert [learner.noise for learner in study.seats] == [0.3, 0.5]
-    assert {learner.step for learner in study.seats} == {restpoint.Schedule(power=0.9, offset=100)}
+    assert [learner.noise for learner in study.player_learners] == [0.3, 0.5]
+    assert {learner.step for learner in study.player_learners} == {
+        restpoint.Schedule(power=0.9, offset=100)
+    }
     falling = load_study("collusion", {"learner.exploration.decay": 1e-5}).learner.exploration
     assert falling == restpoint.Schedule(scale=0.2, decay=1e-5)
 
@@ -150,7 +152,10 @@ def test_overrides_reach_every_player_unless_one_is_named():
 def test_a_part_is_changed_after_its_whole_and_alone():
     same = restpoint.ActorCriticQ(noise=0.2)
     changes = {"learners.2.kind": "best-response", "learners": [same, same]}
-    assert load_study("collusion", changes).seats == [same, restpoint.BestResponse(noise=0.2)]
+    assert load_study("collusion", changes).player_learners == [
+        same,
+        restpoint.BestResponse(noise=0.2),
+    ]
 
 
 def test_changing_a_kind_drops_what_no_longer_applies(caplog):

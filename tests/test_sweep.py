@@ -8,8 +8,8 @@ import xarray as xr
 from helpers import SMALL_SWEEP
 
 import restpoint as rp
-from restpoint.api.cells import Cells
 from restpoint.core import compiler
+from restpoint.verbs.sweep.cells import Cells
 
 
 def swept(table, **options):

@@ -10,7 +10,7 @@ from scipy.optimize import brentq
 
 import restpoint as rp
 from restpoint.dynamics.continuation import walk
-from restpoint.reporting.statics.stretches import Traced
+from restpoint.verbs.statics.report.stretches import Traced
 
 SMOOTH = rp.StochasticFictitiousPlay(step={"power": 0.8, "offset": 100})
 UNEQUAL = [rp.StochasticFictitiousPlay(step={"power": it, "offset": 100}) for it in (0.9, 0.6)]
@@ -93,7 +93,7 @@ def test_the_critics_bias_moves_the_branch_point_and_runs_agree(collusion):
     ],
 )
 def test_known_thresholds(game, learner, kind, threshold, monkeypatch):
-    monkeypatch.setattr("restpoint.api.statics.tracing._CYCLED", ())
+    monkeypatch.setattr("restpoint.verbs.statics.tracing._CYCLED", ())
     results = traced(rp.ClassicGame(**game), learner, "learner.temperature", 0.9 * threshold, 1.1)
     assert events(results) == [(kind, pytest.approx(threshold, abs=1e-6))]
     assert verdicts_at(results, 1.01 * threshold) == ["stable"]
@@ -205,7 +205,7 @@ def test_a_payoff_of_a_finite_game_can_be_traced():
 
 @pytest.mark.parametrize("seed", [3, 8, 25, 40])
 def test_branches_agree_with_fresh_searches_in_random_games(seed, monkeypatch):
-    monkeypatch.setattr("restpoint.api.statics.tracing._CYCLED", ())
+    monkeypatch.setattr("restpoint.verbs.statics.tracing._CYCLED", ())
     game = rp.RandomGame(seed=seed, players=2 + seed % 2, actions=3)
     results = traced(game, rp.IndividualQ(), "learner.temperature", 0.02, 0.5)
     beside = np.add.outer(results.events.parameter.values, [-1e-4, 1e-4]).ravel()

@@ -1,108 +1,60 @@
-from .api.approximation import Approximation
-from .api.evaluation import evaluate
-from .api.finite.solutions import auxiliary_games, best_response_dynamics, logit_equilibria, minimax
-from .api.frozen import check_conformance
-from .api.results import (
-    PredictionResults,
-    RunResults,
-    SimulationResults,
-    SweepResults,
-    TraceResults,
-    export,
-    load_results,
-    report,
-)
-from .api.statics.verbs import basins, remedies, sensitivities, trace
-from .api.verbs import audit, estimate_sweep, predict, run, simulate, sweep
-from .core.errors import InputError
-from .engine.random import normal, uniform
-from .games.continuous import ContinuousGame
-from .games.finite.game import FiniteGame
-from .games.finite.library import ClassicGame, RandomGame
-from .games.grid.formulas import GridGame
-from .games.grid.library import Bertrand, GridCournot, LogitBertrand
-from .games.markets import Cournot, DifferentiatedBertrand
-from .learners.actor_critic_q import ActorCriticQ
-from .learners.approximation import Block
-from .learners.best_response import BestResponse
-from .learners.custom_continuous import ContinuousRule
-from .learners.deep import DeepActorCritic
-from .learners.finite.actor_critic import ActorCritic
-from .learners.finite.custom import FiniteRule
-from .learners.finite.fictitious import (
-    FictitiousPlay,
-    MarkovFictitiousPlay,
-    StochasticFictitiousPlay,
-)
-from .learners.finite.fixed import Fixed
-from .learners.finite.q_learning import DecentralisedQ, IndividualQ
-from .learners.gradient import Gradient, SmoothedGradient
-from .learners.q_learning import QLearning
-from .learners.schedule import Rate, Schedule
-from .study.bundled import examples
-from .study.files import load_study
-from .study.simulation import Simulation
-from .study.study import Study
-
-__all__ = [
-    "ActorCritic",
-    "ActorCriticQ",
-    "Approximation",
-    "Bertrand",
-    "BestResponse",
-    "Block",
-    "ClassicGame",
-    "ContinuousGame",
-    "ContinuousRule",
-    "Cournot",
-    "DecentralisedQ",
-    "DeepActorCritic",
-    "DifferentiatedBertrand",
-    "FictitiousPlay",
-    "FiniteGame",
-    "FiniteRule",
-    "Fixed",
-    "Gradient",
-    "GridCournot",
-    "GridGame",
-    "IndividualQ",
-    "InputError",
-    "LogitBertrand",
-    "MarkovFictitiousPlay",
-    "PredictionResults",
-    "QLearning",
-    "RandomGame",
-    "Rate",
-    "RunResults",
-    "Schedule",
-    "Simulation",
-    "SimulationResults",
-    "SmoothedGradient",
-    "StochasticFictitiousPlay",
-    "Study",
-    "SweepResults",
-    "TraceResults",
-    "audit",
-    "auxiliary_games",
-    "basins",
-    "best_response_dynamics",
-    "check_conformance",
-    "estimate_sweep",
-    "evaluate",
-    "examples",
-    "export",
-    "load_results",
-    "load_study",
-    "logit_equilibria",
-    "minimax",
-    "normal",
-    "predict",
-    "remedies",
-    "report",
-    "run",
-    "sensitivities",
-    "simulate",
-    "sweep",
-    "trace",
-    "uniform",
-]
+from .core.errors import InputError as InputError
+from .engine.random import normal as normal
+from .engine.random import uniform as uniform
+from .games.continuous.game import ContinuousGame as ContinuousGame
+from .games.tabular.classic import ClassicGame as ClassicGame
+from .games.tabular.classic import RandomGame as RandomGame
+from .games.tabular.finite import FiniteGame as FiniteGame
+from .games.tabular.grid_formulas import GridGame as GridGame
+from .learners.approximation import Block as Block
+from .learners.continuous.actor_critic_q import ActorCriticQ as ActorCriticQ
+from .learners.continuous.best_response import BestResponse as BestResponse
+from .learners.continuous.custom import ContinuousRule as ContinuousRule
+from .learners.continuous.deep import DeepActorCritic as DeepActorCritic
+from .learners.continuous.gradient import Gradient as Gradient
+from .learners.continuous.gradient import SmoothedGradient as SmoothedGradient
+from .learners.schedule import Rate as Rate
+from .learners.schedule import Schedule as Schedule
+from .learners.tabular.actor_critic import ActorCritic as ActorCritic
+from .learners.tabular.custom import FiniteRule as FiniteRule
+from .learners.tabular.fictitious import FictitiousPlay as FictitiousPlay
+from .learners.tabular.fictitious import MarkovFictitiousPlay as MarkovFictitiousPlay
+from .learners.tabular.fictitious import StochasticFictitiousPlay as StochasticFictitiousPlay
+from .learners.tabular.fixed import Fixed as Fixed
+from .learners.tabular.q_learning import QLearning as QLearning
+from .learners.tabular.softmax_q import DecentralisedQ as DecentralisedQ
+from .learners.tabular.softmax_q import IndividualQ as IndividualQ
+from .markets.bertrand import Bertrand as Bertrand
+from .markets.cournot import Cournot as Cournot
+from .markets.cournot import GridCournot as GridCournot
+from .markets.differentiated import DifferentiatedBertrand as DifferentiatedBertrand
+from .markets.logit import LogitBertrand as LogitBertrand
+from .study.bundled import examples as examples
+from .study.files import load_study as load_study
+from .study.simulation import Simulation as Simulation
+from .study.study import Study as Study
+from .tools.approximation import Approximation as Approximation
+from .tools.conformance import check_conformance as check_conformance
+from .tools.evaluation import evaluate as evaluate
+from .tools.solutions import auxiliary_games as auxiliary_games
+from .tools.solutions import best_response_dynamics as best_response_dynamics
+from .tools.solutions import logit_equilibria as logit_equilibria
+from .tools.solutions import minimax as minimax
+from .verbs.audit.verb import audit as audit
+from .verbs.predict.verb import PredictionResults as PredictionResults
+from .verbs.predict.verb import predict as predict
+from .verbs.run.saved import export as export
+from .verbs.run.saved import load_results as load_results
+from .verbs.run.saved import report as report
+from .verbs.run.verb import RunResults as RunResults
+from .verbs.run.verb import run as run
+from .verbs.simulate.verb import SimulationResults as SimulationResults
+from .verbs.simulate.verb import simulate as simulate
+from .verbs.statics.verb import TraceResults as TraceResults
+from .verbs.statics.verb import basins as basins
+from .verbs.statics.verb import remedies as remedies
+from .verbs.statics.verb import sensitivities as sensitivities
+from .verbs.statics.verb import trace as trace
+from .verbs.sweep.verb import SweepResults as SweepResults
+from .verbs.sweep.verb import estimate_sweep as estimate_sweep
+from .verbs.sweep.verb import sweep as sweep

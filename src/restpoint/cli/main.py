@@ -2,16 +2,19 @@
 
 import gc
 import hashlib
+import inspect
 import io
 import json
 import os
 import sys
+from importlib import import_module
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 import restpoint
+from restpoint.commands import COMMANDS, DEVICE, OUT, WORKERS, Command
 from restpoint.core.errors import InputError
 
 app = typer.Typer(
@@ -28,182 +31,45 @@ Changes = Annotated[
     list[str] | None,
     typer.Option("--set", metavar="KEY=VALUE", help="Change a setting, as in game.discount=0.9."),
 ]
-Out = Annotated[Path | None, typer.Option(metavar="DIR", help="Save results and the report here.")]
-Workers = Annotated[int | None, typer.Option(help="Threads to play on. Default: one per core.")]
-Device = Annotated[str, typer.Option(help="Where to play: cpu or cuda.")]
-Scheduler = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Play on a Dask cluster.")]
-UnusedWorkers = Annotated[int | None, typer.Option(hidden=True)]  # every verb takes both options
-UnusedDevice = Annotated[str, typer.Option(hidden=True)]
 Saved = Annotated[Path, typer.Argument(metavar="DIR", help="A folder of saved results.")]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object instead of tables.")]
 
 
-@app.command()
-def run(
-    study: StudyName,
-    changes: Changes = None,
-    out: Out = None,
-    workers: Workers = None,
-    device: Device = "cpu",
-    scheduler: Scheduler = None,
-    as_json: Json = False,
-) -> None:
-    """Predict, simulate, match, trace and audit; write the report (under restpoint-results)."""
-    loaded = restpoint.load_study(study, _overrides(changes))
-    out = out or _default_folder(study, loaded)
-    _show(
-        restpoint.run(loaded, out=out, workers=workers, device=device, scheduler=scheduler),
-        out,
-        as_json,
+def _add_command(name: str, command: Command) -> None:
+    """Every command accepts --workers and --device, and one that has no use for them hides them."""
+    used = (OUT, *command.options)
+
+    def call(study: str, changes: list[str] | None, as_json: bool, **given: Any) -> None:
+        options = {option.name: given[option.name] for option in used}
+        overrides = _overrides(changes)
+        if options.pop("estimate", False):
+            keywords = {key: options[key] for key in ("policies", "workers")}
+            found = restpoint.estimate_sweep(study, overrides, **keywords)
+            print(json.dumps(found._asdict()) if as_json else found)
+            return
+        if command.always_saves and not options["out"]:
+            options["out"] = _default_folder(study, restpoint.load_study(study, overrides))
+        verb = getattr(import_module(f"restpoint.verbs.{command.folder}.verb"), name)
+        _show(verb(study, overrides, **options), options["out"], as_json)
+
+    parameters = [("study", StudyName, inspect.Parameter.empty), ("changes", Changes, None)]
+    for option in dict.fromkeys((*used, WORKERS, DEVICE)):
+        about = typer.Option(
+            f"--{option.name}", help=option.help, metavar=option.metavar, hidden=option not in used
+        )
+        parameters.append((option.name, Annotated[option.type, about], option.default))
+    vars(call)["__signature__"] = inspect.Signature(
+        [
+            inspect.Parameter(key, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=kind)
+            for key, kind, default in (*parameters, ("as_json", Json, False))
+        ]
     )
+    call.__annotations__ = {}
+    app.command(name, help=command.help)(call)
 
 
-@app.command()
-def predict(
-    study: StudyName,
-    changes: Changes = None,
-    out: Out = None,
-    workers: UnusedWorkers = None,
-    device: UnusedDevice = "cpu",
-    as_json: Json = False,
-) -> None:
-    """Find the rest points of the learners' limiting ODE, and say which can be learnt."""
-    _show(restpoint.predict(study, _overrides(changes), out=out), out, as_json)
-
-
-@app.command()
-def simulate(
-    study: StudyName,
-    changes: Changes = None,
-    out: Out = None,
-    workers: Workers = None,
-    device: Device = "cpu",
-    scheduler: Scheduler = None,
-    as_json: Json = False,
-) -> None:
-    """Play many seeded runs."""
-    results = restpoint.simulate(
-        study, _overrides(changes), out=out, workers=workers, device=device, scheduler=scheduler
-    )
-    _show(results, out, as_json)
-
-
-@app.command()
-def trace(
-    study: StudyName,
-    changes: Changes = None,
-    out: Out = None,
-    workers: UnusedWorkers = None,
-    device: UnusedDevice = "cpu",
-    as_json: Json = False,
-) -> None:
-    """Follow the rest points and their stability as a parameter moves."""
-    _show(restpoint.trace(study, _overrides(changes), out=out), out, as_json)
-
-
-@app.command()
-def sweep(
-    study: StudyName,
-    changes: Changes = None,
-    audit: Annotated[bool, typer.Option("--audit", help="Add the share of each verdict.")] = False,
-    policies: Annotated[bool, typer.Option("--policies", help="Keep every last policy.")] = False,
-    estimate: Annotated[
-        bool, typer.Option("--estimate", help="Only say what it would take.")
-    ] = False,
-    out: Out = None,
-    workers: Workers = None,
-    device: Device = "cpu",
-    scheduler: Scheduler = None,
-    as_json: Json = False,
-) -> None:
-    """Simulate over a grid of settings. The same command resumes an unfinished sweep."""
-    loaded = restpoint.load_study(study, _overrides(changes))
-    if estimate:
-        found = restpoint.estimate_sweep(loaded, policies=policies, workers=workers)
-        print(json.dumps(found._asdict()) if as_json else found)
-        return
-    out = out or _default_folder(study, loaded)
-    results = restpoint.sweep(
-        loaded,
-        audit=audit,
-        policies=policies,
-        out=out,
-        workers=workers,
-        device=device,
-        scheduler=scheduler,
-    )
-    _show(results, out, as_json)
-
-
-@app.command()
-def audit(
-    study: StudyName,
-    changes: Changes = None,
-    policy: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Audit these policies instead.")
-    ] = None,
-    controls: Annotated[
-        bool, typer.Option("--controls", help="Also play the matched controls.")
-    ] = False,
-    out: Out = None,
-    workers: Workers = None,
-    device: Device = "cpu",
-    scheduler: Scheduler = None,
-    as_json: Json = False,
-) -> None:
-    """Say whether the outcome is collusion, or only high prices."""
-    results = restpoint.audit(
-        study,
-        _overrides(changes),
-        policy=policy,
-        controls=controls,
-        out=out,
-        workers=workers,
-        device=device,
-        scheduler=scheduler,
-    )
-    _show(results, out, as_json)
-
-
-@app.command()
-def basins(
-    study: StudyName,
-    changes: Changes = None,
-    starts: Annotated[int, typer.Option(help="Policies to follow.")] = 10_000,
-    out: Out = None,
-    workers: Workers = None,
-    device: UnusedDevice = "cpu",
-    as_json: Json = False,
-) -> None:
-    """Find the share of starting policies that flows to each attractor."""
-    results = restpoint.basins(study, _overrides(changes), starts=starts, out=out, workers=workers)
-    _show(results, out, as_json)
-
-
-@app.command()
-def sensitivities(
-    study: StudyName,
-    changes: Changes = None,
-    out: Out = None,
-    workers: UnusedWorkers = None,
-    device: UnusedDevice = "cpu",
-    as_json: Json = False,
-) -> None:
-    """Rank the settings by how fast they destabilise each rest point."""
-    _show(restpoint.sensitivities(study, _overrides(changes), out=out), out, as_json)
-
-
-@app.command()
-def remedies(
-    study: StudyName,
-    changes: Changes = None,
-    out: Out = None,
-    workers: Workers = None,
-    device: UnusedDevice = "cpu",
-    as_json: Json = False,
-) -> None:
-    """Compare one market under several monitoring rules and learners."""
-    _show(restpoint.remedies(study, _overrides(changes), out=out, workers=workers), out, as_json)
+for _name in dict.fromkeys(("run", *COMMANDS)):  # the main command is listed first
+    _add_command(_name, COMMANDS[_name])
 
 
 @app.command()
@@ -218,10 +84,7 @@ def examples(
 
 
 @app.command()
-def report(
-    folder: Saved,
-    as_json: Json = False,
-) -> None:
+def report(folder: Saved, as_json: Json = False) -> None:
     """Draw the report again from saved results, without computing again."""
     restpoint.report(folder)
     _show(restpoint.load_results(folder), folder, as_json)

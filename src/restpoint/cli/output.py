@@ -9,7 +9,7 @@ from rich.console import Console
 from rich.table import Table
 
 if TYPE_CHECKING:
-    from restpoint.api.results import Results
+    from restpoint.results.base import Results
 
 
 def _console() -> Console:
@@ -20,9 +20,8 @@ def _console() -> Console:
 
 
 def print_results(results: Results, folder: Path | None, as_json: bool) -> None:
-    from restpoint.reporting.answer import answer
-    from restpoint.reporting.tables import tables
-    from restpoint.study.storage import REPORT
+    from restpoint.results.sections import answer, tables
+    from restpoint.results.storage import REPORT
 
     saved = {"report": str(folder / REPORT)} if folder else {}
     if as_json:

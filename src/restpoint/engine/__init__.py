@@ -1,1 +1,1 @@
-"""Plays batches of seeded runs on threads. Knows no particular learner."""
+"""Plays batches of seeded runs on threads or a GPU. It knows no particular game or learner."""

@@ -5,29 +5,26 @@ from functools import lru_cache
 
 import numpy as np
 
-from restpoint.core.arrays import Record
+from restpoint.core.arrays import Array, Record
 from restpoint.core.compiler import Step, inline
 from restpoint.engine.parts import Arena, Status, show_state
 from restpoint.engine.random import normal, uniform
-from restpoint.games.codegen import Expressions, on_scalars
-from restpoint.games.model import ContinuousModel
+from restpoint.formulas.codegen import Expressions, on_scalars
 
 _INVALID = int(Status.INVALID_OUTCOME)
 
 
-def continuous_arena(model: ContinuousModel) -> Arena:
-    players, states = model.shape
-    parts = zip(model.payoffs, model.payoff_noise, model.transitions, strict=True)
+def continuous_arena(stages: tuple[Expressions, ...], parameters: Array, level: Array) -> Arena:
+    """Each state's formulas are the payoffs, their standard deviations, and the transitions."""
     return Arena(
-        players=players,
+        players=len(level),
         action_type=np.float64,
-        policy_shape=(states,),
-        layout=[("states", np.int64), ("parameters", np.float64, model.parameters.shape)],
-        values={"states": states, "parameters": model.parameters},
-        takes_turns=False,
+        policy_shape=(len(stages),),
+        layout=[("states", np.int64), ("parameters", np.float64, parameters.shape)],
+        values={"states": len(stages), "parameters": parameters},
         start=_start,
-        play=_play_step(tuple(payoffs + noise + row for payoffs, noise, row in parts), players),
-        payoff_level=model.payoff_level,
+        play=_play_step(stages, len(level)),
+        payoff_level=level,
     )
 
 

@@ -46,7 +46,9 @@ class _Batch:
     position: int
 
     def __post_init__(self) -> None:
-        self.runs, self.histories = self.order.table.new_batch(self.order.seed, self.order.indexes)
+        self.runs, self.histories = self.order.matchup.new_batch(
+            self.order.seed, self.order.indexes
+        )
         self.snapshots = self.order.blank_snapshots()
         self.sent, self.left = 0, len(self.runs)
 
@@ -67,7 +69,7 @@ def on_gpu(job: Job, chunks: Sequence[range], tell: Callable[[float], None]) -> 
             yield chunk, job.digest(chunk, map(joined, started.pop(chunk)))
 
     def signature(batch: _Batch) -> Any:
-        return batch.order.table.gpu_kernel, batch.histories.shape[1], batch.order.times.tobytes()
+        return batch.order.matchup.gpu_kernel, batch.histories.shape[1], batch.order.times.tobytes()
 
     for _, alike in groupby(batches(), signature):
         for played in _Card(alike, sum(map(len, chunks))).play():
@@ -89,9 +91,9 @@ class _Card:
 
         self._cuda, self._batches = cuda, batches
         self._filling: _Batch | None = (first := next(batches))
-        self._kernel, self._times = first.order.table.gpu_kernel, first.order.times
+        self._kernel, self._times = first.order.matchup.gpu_kernel, first.order.times
         room = cuda.current_context().get_memory_info().free / 2
-        size = first.order.table.bytes_per_run + first.snapshots[0].nbytes
+        size = first.order.matchup.bytes_per_run + first.snapshots[0].nbytes
         if (count := int(min(most, _LANES, room / size))) < 1:
             raise InputError(
                 "device", f"has too little free memory for a run of {size:,} bytes.", "cuda"

@@ -1,4 +1,4 @@
-"""Many seeded runs of one table, in chunks. Results depend on the seed alone."""
+"""Many seeded runs of one matchup, in chunks. Results depend on the seed alone."""
 
 import math
 import time
@@ -10,7 +10,7 @@ import numpy as np
 
 from restpoint.core.cores import available_cores
 from restpoint.core.errors import InputError
-from restpoint.engine.kernel import Table
+from restpoint.engine.matchup import Matchup
 from restpoint.engine.orders import Arrays, Order, Played, joined, snapshot_times
 from restpoint.engine.threads import Finished, on_threads
 
@@ -20,20 +20,20 @@ _CHUNK_PERIODS = 4_000_000  # enough work to hide Python's share of a chunk
 _FEW_RUNS = 16  # share the cost of snapshots, if each worker gets many chunks
 
 
-def check_fits(table: Table, runs: int, periods: int) -> None:
+def check_fits(matchup: Matchup, runs: int, periods: int) -> None:
     """Refuse a job that is past the memory limit, before anything is allocated."""
     limit = f"the limit is {MAX_BYTES / 2**30:g} GiB"
-    if table.bytes_per_run > MAX_BYTES:
-        need = f"one run would need {table.bytes_per_run / 2**30:.3g} GiB for its windows"
+    if matchup.bytes_per_run > MAX_BYTES:
+        need = f"one run would need {matchup.bytes_per_run / 2**30:.3g} GiB for its windows"
         raise InputError("periods", f"{need}; {limit}. Use fewer, or shorter windows.", periods)
-    times = len(snapshot_times(periods, table.arena.snapshots))
-    if (size := runs * (table.policy_bytes + table.snapshot_type.itemsize * times)) > MAX_BYTES:
+    times = len(snapshot_times(periods, matchup.arena.snapshots))
+    if (size := runs * (matchup.policy_bytes + matchup.snapshot_type.itemsize * times)) > MAX_BYTES:
         need = f"their paths would need {size / 2**30:.3g} GiB"
         raise InputError("runs", f"{need}; {limit}. Use fewer.", runs)
 
 
-def threads_for(table: Table, workers: int | None) -> int:
-    return min(workers or available_cores(), MAX_BYTES // table.bytes_per_run)
+def threads_for(matchup: Matchup, workers: int | None) -> int:
+    return min(workers or available_cores(), MAX_BYTES // matchup.bytes_per_run)
 
 
 @dataclass(frozen=True)
@@ -43,13 +43,15 @@ class Runs:
     order: Order
 
     @classmethod
-    def of(cls, table: Table, runs: int, periods: int, seed: int) -> Runs:
-        return cls(Order(table, range(runs), seed, snapshot_times(periods, table.arena.snapshots)))
+    def of(cls, matchup: Matchup, runs: int, periods: int, seed: int) -> Runs:
+        return cls(
+            Order(matchup, range(runs), seed, snapshot_times(periods, matchup.arena.snapshots))
+        )
 
     def chunk_size(self, workers: int) -> int:
         order, runs = self.order, len(self.order.indexes)
         size = min(math.ceil(runs / workers), order.batch_size)
-        if not order.table.hooks:
+        if not order.matchup.hooks:
             size = min(
                 size, max(_CHUNK_PERIODS // order.times[-1], min(_FEW_RUNS, runs // (8 * workers)))
             )
@@ -78,10 +80,12 @@ def split(total: int, size: int, done: Sequence[range] = ()) -> list[range]:
     return [gap[first : first + size] for gap in gaps for first in range(0, len(gap), size)]
 
 
-def play(table: Table, runs: int, periods: int, seed: int, workers: int | None = None) -> Played:
+def play(
+    matchup: Matchup, runs: int, periods: int, seed: int, workers: int | None = None
+) -> Played:
     """On threads, and with nothing saved on the way."""
-    check_fits(table, runs, periods)
-    job, workers = Runs.of(table, runs, periods, seed), threads_for(table, workers)
+    check_fits(matchup, runs, periods)
+    job, workers = Runs.of(matchup, runs, periods, seed), threads_for(matchup, workers)
     chunks = split(runs, job.chunk_size(workers))
-    table.warm(map(len, chunks))
+    matchup.warm(map(len, chunks))
     return job.gather(on_threads(job, chunks, workers, lambda runs: None))

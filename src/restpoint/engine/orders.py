@@ -8,11 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from restpoint.core.arrays import Array, Indexes, Mask, Record
-from restpoint.engine.kernel import Table
-from restpoint.engine.parts import Status
+from restpoint.engine.matchup import Matchup
+from restpoint.engine.parts import Arena, Status
 
 Arrays = dict[str, NDArray[Any]]  # by name; each is [run, ...], unless a job says otherwise
-Sequel = Callable[[Table, Record, Array], Array]  # plays finished records on, and gives a figure
+Sequel = Callable[[Matchup, Record, Array], Array]  # plays finished records on, and gives a figure
 
 _BATCH_BYTES = 32 * 2**20
 _BATCH_RUNS = 2048
@@ -26,9 +26,9 @@ def snapshot_times(periods: int, count: int | None = None) -> NDArray[np.int64]:
 
 @dataclass(frozen=True, eq=False)
 class Order:
-    """Some runs of one table. A `sequel` gets them in whole groups, of one run a player."""
+    """Some runs of one matchup. A `sequel` gets them in whole groups, of one run a player."""
 
-    table: Table
+    matchup: Matchup
     indexes: range
     seed: int
     times: Indexes  # of the snapshots; the last is the number of periods
@@ -36,12 +36,12 @@ class Order:
 
     @property
     def group(self) -> int:
-        return self.table.arena.players if self.sequel else 1
+        return self.matchup.arena.players if self.sequel else 1
 
     @property
     def batch_size(self) -> int:
         """The most runs to hold at once."""
-        most = min(_BATCH_BYTES // self.table.bytes_per_run, _BATCH_RUNS)
+        most = min(_BATCH_BYTES // self.matchup.bytes_per_run, _BATCH_RUNS)
         return max(most // self.group, 1) * self.group
 
     def batches(self) -> Iterator[Order]:
@@ -50,30 +50,41 @@ class Order:
 
     def blank_snapshots(self) -> Record:
         """[run, time]"""
-        return np.zeros((len(self.indexes), len(self.times)), self.table.snapshot_type)
+        return np.zeros((len(self.indexes), len(self.times)), self.matchup.snapshot_type)
 
     def results(self, runs: Record, histories: Array, snapshots: Record) -> Arrays:
-        table, status = self.table, runs["world"]["status"]
-        policies = np.stack([runs[seat]["policy"] for seat in table.seats], axis=1)
-        finite = np.isfinite(policies).reshape(len(runs), -1).all(axis=1)
-        unfinished = Status.PERIOD_LIMIT if table.patience else Status.COMPLETED
-        found = {
-            "periods": runs["period"].copy(),
-            "status": np.where(finite, np.where(status, status, unfinished), Status.DIVERGED),
-            "paths": policies[:, None],
-            **_mean_payoffs(runs),
-        }
-        if all(program.last_change for program in table.programs):
+        matchup, status = self.matchup, runs["world"]["status"].copy()
+        status[status == 0] = Status.PERIOD_LIMIT if matchup.patience else Status.COMPLETED
+        found, paths = {"periods": runs["period"].copy(), "status": status}, []
+        for key in matchup.player_keys:
+            policy = runs[key]["policy"]
+            status[~np.isfinite(policy).reshape(len(runs), -1).all(axis=1)] = Status.DIVERGED
+            path = policy[:, None] if matchup.arena.snapshots else snapshots[f"{key}_policy"]
+            paths.append(_in_common_form(path, matchup.arena))
+            if path.ndim > paths[-1].ndim:
+                found[f"kept {key} policy"] = policy.copy()
+        found |= {"paths": np.stack(paths, axis=2), **_mean_payoffs(runs)}
+        if all(program.last_change for program in matchup.programs):
             found["last change"] = runs["last_change"].copy()
-        if not table.arena.snapshots:
-            found["paths"] = np.stack([snapshots[f"{it}_policy"] for it in table.seats], axis=2)
-        for owner, name in table.fields("recorded"):
+        for owner, name in matchup.fields("recorded"):
             found[f"recorded {owner} {name}"] = snapshots[f"{owner}_{name}"].copy()
-        for owner, name in table.fields("kept"):
+        for owner, name in matchup.fields("kept"):
             found[f"kept {owner} {name}"] = runs[owner][name].copy()
-        return found | (
-            {"kept world sequel": self.sequel(table, runs, histories)} if self.sequel else {}
-        )
+        if self.sequel:
+            found["kept world sequel"] = self.sequel(matchup, runs, histories)
+        return found
+
+
+def _in_common_form(path: NDArray[Any], arena: Arena) -> NDArray[Any]:
+    """One player's policies [run, time, ...], as the arena's results give all players' policies.
+
+    An action becomes a mixed action, or a mixed action becomes its likeliest action.
+    """
+    if path.ndim - 2 < len(arena.policy_shape):
+        path = path[..., None] == np.arange(arena.policy_shape[-1])
+    elif path.ndim - 2 > len(arena.policy_shape):
+        path = path.argmax(axis=-1)
+    return path.astype(arena.policy_type, copy=False)
 
 
 def _mean_payoffs(runs: Record) -> Arrays:
@@ -133,19 +144,28 @@ class Played:
 
     @property
     def kept(self) -> Mapping[tuple[str, str], Array]:
-        """[run, ...], likewise."""
+        """[run, ...]: the fields that were kept at the end, by owner and name."""
         return self._fields("kept")
 
     @property
     def is_sound(self) -> Mask:
         return Status.is_sound(self.status)
 
-    def of_players(self, name: str) -> Array | None:
-        """[run, time, player, ...]: a recorded field, with NaN for a player that has none."""
-        own = [self.records.get((f"player{i}", name)) for i in range(self.paths.shape[2])]
-        if (some := next((it for it in own if it is not None), None)) is None:
+    @property
+    def mixed(self) -> dict[int, Array]:
+        """By player, [run, observation, action]: any last policy that `paths` cannot hold."""
+        kept = {i: self.kept.get((f"player{i}", "policy")) for i in range(self.paths.shape[2])}
+        return {i: policy for i, policy in kept.items() if policy is not None}
+
+    def by_player(
+        self, fields: Mapping[tuple[str, str], Array], name: str, axis: int
+    ) -> Array | None:
+        """The players' fields of this name along a new axis, with NaN for one that has none."""
+        own = [fields.get((f"player{i}", name)) for i in range(self.paths.shape[2])]
+        if (some := next((field for field in own if field is not None), None)) is None:
             return None
-        return np.stack([np.full_like(some, np.nan) if it is None else it for it in own], axis=2)
+        blank = np.full_like(some, np.nan)
+        return np.stack([blank if field is None else field for field in own], axis=axis)
 
     def _fields(self, kind: str) -> dict[tuple[str, str], Array]:
         named = ((key.split(), it) for key, it in self.arrays.items())

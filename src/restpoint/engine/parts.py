@@ -46,21 +46,35 @@ class Arena:
 
     `start(world)` sets `observed` and `moving` for period 1. `play(world)` turns `actions` into
     `payoffs`, and sets them for the next period.
+
+    Where players take turns, each learns once a round, just before its next move. Its payoff is
+    then the discounted sum since its last move. Such an arena needs the fields of `turn_fields`.
     """
 
     players: int
     action_type: type
-    policy_shape: tuple[int, ...]  # of one player
+    policy_shape: tuple[int, ...]  # of one player's policy in the results
     layout: Layout
     values: Mapping[str, Any]
     start: Step
     play: Step
     payoff_level: Array | float = 0.0  # a typical payoff; sums from this level keep their digits
     recorded: tuple[str, ...] = ()  # fields to keep at each snapshot
-    kept: tuple[str, ...] = ()  # and at the end
-    takes_turns: bool = True  # if not, `moving` is never read
+    kept: tuple[str, ...] = ()  # fields to keep at the end
+    takes_turns: bool = False  # if not, `moving` is never read
+    can_end: bool = False  # if not, `ended` is never read
     policy_type: type = np.float64
-    snapshots: int | None = None  # if given, so many; and policies are kept only at the end
+    snapshots: int | None = None  # if a number is given, nothing of a learner is recorded
+
+
+def turn_fields(discount: Array) -> dict[str, NDArray[Any]]:
+    """For each player: what it saw at its last move, and what it has earned since."""
+    return {
+        "discount": discount,
+        "moved_in": np.full(len(discount), -1),
+        "round_payoffs": np.zeros(len(discount)),
+        "round_weights": np.ones(len(discount)),
+    }
 
 
 @inline
@@ -88,13 +102,13 @@ class Program:
     a flag `diverged` that stops the run.
 
         start(me)
-        act(me, observed, period) -> action
-        learn(me, history, period, observed, action, payoff, next_observed, *needs)
+        act(me, state, period) -> action
+        learn(me, period, state, action, payoff, next_state, *needs)
 
-    That is all that a learner sees, unless it declares `needs`: everyone's `policies` as the
-    period began, their `actions`, or whether the game `ended`. Each step of an `informed` learner
-    also gets the `world`, last. `history` is an array of `history_length` floats, for memory that
-    grows with the number of periods; its contents are arbitrary until written.
+    A state is what the player observes, and `next_state` is -1 if the game has ended. A learner
+    sees no more unless it `needs` everyone's `policies` as the period began, or the `world`. The
+    steps of an `informed` learner all get the world, last. Its `past` is an array of
+    `history_length` floats, for memory that grows with the periods, and is arbitrary until written.
     """
 
     layout: Layout
@@ -102,12 +116,14 @@ class Program:
     start: Step
     act: Step
     learn: Step
-    needs: tuple[Literal["policies", "actions", "ended"], ...] = ()
+    needs: tuple[Literal["past", "policies", "world"], ...] = ()
     history_length: int = 0
     hook: Hook | None = None
     informed: bool = False
+    policy: tuple[type, tuple[int, ...]] | None = None  # its type and shape, if not the arena's
     recorded: tuple[str, ...] = ()  # fields to keep at each snapshot, beside the policy
-    kept: tuple[str, ...] = ()  # and at the end
+    kept: tuple[str, ...] = ()  # fields to keep at the end
     can_diverge: bool = True
     checked: bool = False  # whether it has steps that a user wrote
     last_change: Step | None = None  # `last_change(me)`: the last period that changed its policy
+    note_change: Step | None = None  # `note_change(me, period, state)` is called after `learn`

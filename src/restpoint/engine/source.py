@@ -1,4 +1,4 @@
-"""The text of the loop that plays a table, for the CPU and for CUDA."""
+"""The text of the loop that plays a matchup, for the CPU and for CUDA."""
 
 from collections.abc import Mapping, Sequence
 from textwrap import indent
@@ -63,18 +63,34 @@ me{i} = run.player{i}
 history{i} = histories[index, run.history_ends[{i}] : run.history_ends[{i} + 1]]
 """
 _ACT = """\
-observed{i} = world.observed[{i}]
-if not {takes_turns} or world.moving[{i}]:
-    world.actions[{i}] = act{i}(me{i}, observed{i}, period{world})
+state{i} = world.observed[{i}]
+world.actions[{i}] = act{i}(me{i}, state{i}, period{world})
 """
 _LEARN = """\
 world.earned[{i}] += world.payoffs[{i}] - world.payoff_level[{i}]
-learn{i}(me{i}, history{i}, period, observed{i}, world.actions[{i}], world.payoffs[{i}],
-    world.observed[{i}]{needs}{world})
+learn{i}(me{i}, period, state{i}, world.actions[{i}], world.payoffs[{i}], {next_state}{needs})
+{afterwards}
+"""
+_ACT_IN_TURN = """\
+if world.moving[{i}]:
+    world.moved_in[{i}] = world.observed[{i}]
+    world.round_payoffs[{i}], world.round_weights[{i}] = 0.0, 1.0
+    world.actions[{i}] = act{i}(me{i}, world.observed[{i}], period{world})
+"""
+_LEARN_IN_TURN = """\
+world.earned[{i}] += world.payoffs[{i}] - world.payoff_level[{i}]
+world.round_payoffs[{i}] += times(world.round_weights[{i}], world.payoffs[{i}])
+world.round_weights[{i}] *= world.discount[{i}]
+if world.moving[{i}] and world.moved_in[{i}] >= 0:
+    state{i}, payoff{i} = world.moved_in[{i}], world.round_payoffs[{i}]
+    learn{i}(me{i}, period, state{i}, world.actions[{i}], payoff{i}, {next_state}{needs})
+    {afterwards}
+"""
+_DIVERGED = """\
 if {can_diverge} and me{i}.diverged:
     world.status = {diverged}
 """
-_NEEDS = {"policies": ", run.policies", "actions": ", world.actions", "ended": ", world.ended"}
+_NEEDS = {"past": ", history{i}", "policies": ", run.policies", "world": ", world"}
 
 
 def cpu_source(arena: Arena, programs: Sequence[Program]) -> str:
@@ -98,30 +114,35 @@ def is_watched(programs: Sequence[Program]) -> bool:
 
 def _run(arena: Arena, programs: Sequence[Program]) -> str:
     def for_each(template: str, depth: int) -> str:
-        lines = "".join(
-            template.format(
-                i=i,
-                takes_turns=arena.takes_turns,
-                can_diverge=it.can_diverge,
-                diverged=int(Status.DIVERGED),
-                needs="".join(map(_NEEDS.__getitem__, it.needs)),
-                world=", world" * it.informed,
-            )
-            for i, it in enumerate(programs)
-        )
-        return _indented(lines, depth)
+        filled = (_for_player(template, arena, i, program) for i, program in enumerate(programs))
+        return _indented("".join(filled), depth)
 
-    publish = _copying("run.policies[{i}]", "me{i}.policy", arena.policy_shape)
-    changed = [f"last_change{i}(me{i})" for i, it in enumerate(programs) if it.last_change]
+    act, learn = (_ACT_IN_TURN, _LEARN_IN_TURN) if arena.takes_turns else (_ACT, _LEARN)
+    if is_watched(programs):
+        act = _copying("run.policies[{i}]", "me{i}.policy", arena.policy_shape) + act
+    changed = [f"last_change{i}(me{i})" for i, own in enumerate(programs) if own.last_change]
     return _RUN.format(
         bind=for_each(_BIND, 0),
         start=for_each("start{i}(me{i}{world})\n", 1),
-        act=for_each(publish * is_watched(programs) + _ACT, 2),
-        learn=for_each(_LEARN, 3),
+        act=for_each(act, 2),
+        learn=for_each(learn + _DIVERGED, 3),
         changed=f"max(0, {', '.join(changed)})" if changed else "0",
         converged=int(Status.CONVERGED),
         marks=MARKS,
         spacing=_MARK_SPACING,
+    )
+
+
+def _for_player(template: str, arena: Arena, i: int, program: Program) -> str:
+    world, observed = ", world" if program.informed else "", f"world.observed[{i}]"
+    return template.format(
+        i=i,
+        world=world,
+        next_state=f"-1 if world.ended else {observed}" if arena.can_end else observed,
+        needs="".join(_NEEDS[name] for name in program.needs).format(i=i) + world,
+        afterwards=f"note_change{i}(me{i}, period, state{i})" if program.note_change else "",
+        can_diverge=program.can_diverge,
+        diverged=int(Status.DIVERGED),
     )
 
 

@@ -54,17 +54,17 @@ def do_chunk(
 
 
 def play_batch(order: Order, between_blocks: Callable[[float], None]) -> Arrays:
-    table, snapshots, periods = order.table, order.blank_snapshots(), int(order.times[-1])
-    runs, histories = table.new_batch(order.seed, order.indexes)
+    matchup, snapshots, periods = order.matchup, order.blank_snapshots(), int(order.times[-1])
+    runs, histories = matchup.new_batch(order.seed, order.indexes)
     fields = [
-        (runs[owner][name], snapshots[f"{owner}_{name}"]) for owner, name in table.snapshot_fields
+        (runs[owner][name], snapshots[f"{owner}_{name}"]) for owner, name in matchup.snapshot_fields
     ]
-    table.advance(runs, histories, 0, 0)
+    matchup.advance(runs, histories, 0, 0)
     period, block, status = 0, 1, runs["world"]["status"]
     for snapshot, target in enumerate(order.times.tolist()):
         while period < target and not status.all():
             began, length = time.perf_counter(), min(target - period, block)
-            table.advance(runs, histories, period, period + length)
+            matchup.advance(runs, histories, period, period + length)
             seconds, period = time.perf_counter() - began + 1e-7, period + length
             block = max(1, min(8 * block, int(length * _BLOCK_SECONDS / seconds)))
             between_blocks(len(runs) * length / periods)

@@ -1,1 +1,1 @@
-"""Games and markets: formulas, monitoring rules, and the checks that they are well formed."""
+"""Games as numbers and as settings. Each game gives its own arena for the engine."""

@@ -20,12 +20,12 @@ from restpoint.core.errors import InputError
 from restpoint.core.settings import OneOrByName, Settings, by_name
 from restpoint.dynamics.field import Equations
 from restpoint.dynamics.stability import Timescales
-from restpoint.engine.kernel import Table
+from restpoint.engine.matchup import Matchup
 from restpoint.engine.parts import Arena, Program
 from restpoint.engine.random import normal, uniform
-from restpoint.games.codegen import Expressions, differentiate, entry, evaluate, on_scalars
-from restpoint.games.continuous import Interval
-from restpoint.games.formulas import Formula, Scope, check_name
+from restpoint.formulas.codegen import Expressions, differentiate, entry, evaluate, on_scalars
+from restpoint.formulas.parsing import Formula, Scope, check_name
+from restpoint.games.continuous.game import Interval
 from restpoint.learners.limit import timescales
 from restpoint.learners.schedule import SCHEDULE, Rate, Schedule, rate
 
@@ -102,7 +102,7 @@ class FormulaField:
         ]
         return Equations(self.drift(points), np.stack(slopes, axis=-1), np.zeros(len(points), bool))
 
-    def table(self, start: Array | None) -> Table:
+    def matchup(self, start: Array | None) -> Matchup:
         """For the engine: one player, whose policy is the variables."""
         shape = (len(self.names),)
         layout: Layout = [(name, np.float64, shape) for name in ("lower", "upper")]
@@ -116,7 +116,7 @@ class FormulaField:
             },
         }
         program = Program(layout, values, _start, _abstain, _update(self.drifts + self.noises))
-        return Table(Arena(1, np.int64, shape, [], {}, _nothing, _nothing), [program])
+        return Matchup(Arena(1, np.int64, shape, [], {}, _nothing, _nothing), [program])
 
 
 def _nothing(world: Record) -> None:
@@ -138,13 +138,7 @@ def _update(formulas: Expressions) -> Step:
 
     @inline
     def update(
-        me: Record,
-        history: Array,
-        period: int,
-        state: int,
-        action: int,
-        payoff: float,
-        following: int,
+        me: Record, period: int, state: int, action: int, payoff: float, next_state: int
     ) -> None:
         found = both(0, me.policy, me.parameters, me.parameters)
         for k in range(size):

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 from restpoint.core.arrays import Array
 from restpoint.dynamics.stability import Stability
-from restpoint.equilibrium.values import long_run_shares
 from restpoint.games.game import Model
 from restpoint.learners.schedule import Schedule
+from restpoint.solvers.chains import long_run_matrix
 
 _RARE = 1e-12  # a state with a smaller share of time is, for any run, never visited
 _LISTED = 6
@@ -29,7 +29,7 @@ def judged(name: str, source: str, claim: str, faults: Sequence[str], upshot: st
 
 
 def irreducible(model: Model, policies: Array) -> Assumption:
-    least = long_run_shares(model.chain_in_play(policies)).min(axis=(0, 1))
+    least = long_run_matrix(model.chain_in_play(policies)).min(axis=(0, 1))
     rare = [state for state, share in zip(model.states, least, strict=True) if share < _RARE]
     return judged(
         "irreducibility",

@@ -29,6 +29,7 @@ from restpoint.core.settings import IF_GIVEN, Settings
 from restpoint.learners.definition import STEPS, digest_of
 from restpoint.learners.learner import Learner
 
+_RESERVED = ("policy", "diverged", "stream", "spare_normal", "noted_policy", "changed_in")
 _in_use: ContextVar[Mapping[str, type[Learner]]] = ContextVar("rules")
 
 
@@ -43,6 +44,7 @@ RULES = _Rules()
 
 
 class Custom(Learner):
+    is_custom: ClassVar[bool] = True
     arrays: ClassVar[Sequence[str]] = ()
 
     code: str = ""  # a digest of the rule's definition, so that results name the very rule
@@ -97,13 +99,7 @@ class Custom(Learner):
             (name, np.float64 if isinstance(it, float) else np.int64)
             for name, it in numbers.items()
         ]
-        names = [
-            "policy",
-            "diverged",
-            "stream",
-            "spare_normal",
-            *(field[0] for field in (*taken, *layout)),
-        ]
+        names = [*_RESERVED, *(field[0] for field in (*taken, *layout))]
         for name in names:
             if names.count(name) > 1:
                 raise InputError(f"{type(self).__name__}.{name}", "is in use. Choose another name.")
@@ -146,7 +142,7 @@ def using(rules: Iterable[type[Custom]]) -> Iterator[None]:
 @contextmanager
 def explaining_rules(learners: Sequence[Learner]) -> Iterator[None]:
     """Turns a failure of a user's compiled steps into an error that says where to look."""
-    if not (names := dict.fromkeys(type(it).__name__ for it in learners if isinstance(it, Custom))):
+    if not (names := dict.fromkeys(type(it).__name__ for it in learners if it.is_custom)):
         yield
         return
     from numba.core.errors import NumbaError

@@ -11,10 +11,14 @@ LEAST_MOVEMENT = 0.5  # periods times the last step: the share of the way to a f
 
 
 class Learner(Settings):
-    """The settings of any learner. Its methods take a model of the type that it `plays`."""
+    """The settings of any learner. Its methods take a continuous or a tabular game's model."""
 
-    plays: ClassVar[Any]
-
+    is_tabular: ClassVar[bool] = False
+    is_greedy: ClassVar[bool] = (
+        False  # whether it is a Q-learner, whose policy is one action a state
+    )
+    needs_dense: ClassVar[bool] = False  # whether it needs a tabular game written out in full
+    is_custom: ClassVar[bool] = False  # whether a user wrote it
     follows_game: ClassVar[tuple[str, ...]] = ()  # the settings that `defaults_for` may give
 
     kind: str

@@ -1,29 +1,22 @@
-"""The limiting ODE of a table of learners: its field, and how fast each player moves in it."""
+"""What every limiting ODE of learners needs: whether there is one, and its variables' speeds."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
+from restpoint.core.arrays import Array
+from restpoint.dynamics.rates import Linearised
 from restpoint.dynamics.stability import Timescales
-from restpoint.equilibrium.field import ResponseField
-from restpoint.games.game import Model
-from restpoint.games.grid.model import GridModel
-from restpoint.games.model import ContinuousModel
-from restpoint.learners.actor import ContinuousLearner
+from restpoint.games.game import AnyModel
 from restpoint.learners.learner import Learner
 from restpoint.learners.schedule import Schedule
 
 
-def why_no_field(model: Model | GridModel, learners: Sequence[Learner]) -> str | None:
+def why_no_field(model: AnyModel, learners: Sequence[Learner]) -> str | None:
     for name, learner in zip(model.players, learners, strict=True):
         if reason := learner.why_no_field():
             return f"The learner of {name} has no limiting ODE: {reason}."
     return None
-
-
-def limiting_field(model: ContinuousModel, learners: Sequence[ContinuousLearner]) -> ResponseField:
-    """F + g of Possnig's Proposition 1."""
-    return ResponseField(model, [each.aim(model, i, learners) for i, each in enumerate(learners)])
 
 
 def timescales(steps: Sequence[Schedule], sizes: Sequence[int]) -> Timescales:
@@ -38,3 +31,25 @@ def timescales(steps: Sequence[Schedule], sizes: Sequence[int]) -> Timescales:
     weights = scales / [scales[levels == level].max() for level in levels]
     counts = [size for size in sizes if size]
     return Timescales(levels.repeat(counts), weights.repeat(counts))
+
+
+def by_schedules(
+    jacobian: Array,
+    noise: Array,
+    schedules: Sequence[Schedule],
+    ranges: Array,
+    view: Array,
+    shares: Array | None = None,
+) -> Linearised:
+    """With a schedule for each coordinate, which is updated in these `shares` of the periods."""
+    often = np.ones(len(schedules)) if shares is None else shares
+
+    def steps(period: float) -> Array:
+        return np.array(
+            [m * it.at(max(m * period, 1)) for m, it in zip(often, schedules, strict=True)]
+        )
+
+    powers = np.array([np.inf if it.order[0] else it.order[1] for it in schedules])
+    return Linearised(
+        jacobian, noise / np.sqrt(np.outer(often, often)), steps, powers, ranges, view
+    )

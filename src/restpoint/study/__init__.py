@@ -1,1 +1,1 @@
-"""The study file and saved results."""
+"""The study: its settings, its file, and changes to it."""

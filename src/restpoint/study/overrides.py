@@ -10,10 +10,11 @@ import numpy as np
 
 from restpoint.core.errors import InputError, suggest
 from restpoint.core.settings import Settings, choose_kind, inside
-from restpoint.games import checks
-from restpoint.games.finite.game import IN_FILE
-from restpoint.games.model import MEASURES
-from restpoint.study.study import GAMES, LEARNERS, Study, from_table
+from restpoint.games.continuous import checks
+from restpoint.games.continuous.model import MEASURES
+from restpoint.games.tabular.finite import IN_FILE
+from restpoint.study.kinds import GAMES, LEARNERS, from_table
+from restpoint.study.study import Study
 
 Table = dict[str, Any]
 
@@ -71,12 +72,12 @@ def _apply(study: Table, path: list[str], value: Any) -> None:
             for number in range(1, len(study["learners"]) + 1):
                 _apply(study, ["learners", str(number), *rest], value)
         case ["learners", number, *rest] if rest:
-            _seat_separately(study)
-            seats = study.get("learners")
+            _list_each_learner(study)
+            learners = study.get("learners")
             with inside("learners"):
-                seat = _entry(seats, _key(seats, number))
+                learner = _entry(learners, _key(learners, number))
             with inside(f"learners.{number}"):
-                _set_in_kind(seat, LEARNERS, rest, value)
+                _set_in_kind(learner, LEARNERS, rest, value)
         case ["learner" | "game" as name, *rest] if rest:
             with inside(name):
                 _set_in_kind(
@@ -96,10 +97,12 @@ def _start_from_games_default(study: Table, path: list[str]) -> None:
     if not isinstance(tables, list) or not any(_left_to_game(table, name) for table in tables):
         return
     with checks.skipped():
-        seats = Study(**{key: study.get(key) for key in ("game", "learner", "learners")}).seats
-    defaults = [getattr(seat, name, None) for seat in seats]
+        learners = Study(
+            **{key: study.get(key) for key in ("game", "learner", "learners")}
+        ).player_learners
+    defaults = [getattr(learner, name, None) for learner in learners]
     if any(default != defaults[0] for default in defaults):
-        _seat_separately(study)
+        _list_each_learner(study)
     for table, default in zip(study.get("learners") or tables, defaults, strict=False):
         if _left_to_game(table, name) and isinstance(default, Settings):
             table[name] = default.given()
@@ -111,7 +114,7 @@ def _left_to_game(learner: Any, name: str) -> bool:
     return name in LEARNERS[learner["kind"]].follows_game
 
 
-def _seat_separately(study: Table) -> None:
+def _list_each_learner(study: Table) -> None:
     if "learner" in study and "learners" not in study:
         with inside("game"):
             players = from_table(GAMES, study.get("game")).model.players

@@ -8,9 +8,7 @@ from pydantic import Field
 
 from restpoint.core.errors import InputError
 from restpoint.core.settings import IF_GIVEN, Number, Settings, Whole
-from restpoint.learners.finite.fixed import Fixed
-from restpoint.learners.learner import Learner
-from restpoint.learners.q_learning import QLearning
+from restpoint.learners.tabular.q_learning import TimeNeeded
 
 _LEAST_PATIENCE, _MOST_PATIENCE = 100_000, 10_000_000
 _LOWEST_LIMIT, _HIGHEST_LIMIT = 10**7, 10**9
@@ -34,39 +32,35 @@ class Simulation(Settings):
     stop_when_unchanged_for: Periods = None
     stop_no_earlier_than: Periods = None
 
-    def suited_to(self, model: Any, learners: Sequence[Learner]) -> Simulation:
+    def suited_to(self, model: Any, learners: Sequence[Any]) -> Simulation:
         """These settings, with a length for these learners. What is filled in is not `given`."""
         given = self.given()
-        q_learners = {i: it for i, it in enumerate(learners) if isinstance(it, QLearning)}
-        can_converge = q_learners and all(isinstance(it, QLearning | Fixed) for it in learners)
+        needs = [own.time_needed(model, i) for i, own in enumerate(learners) if own.is_greedy]
         for key in ("stop_when_unchanged_for", "stop_no_earlier_than"):
-            if key in given and not can_converge:
-                problem = "applies only if every learner is q-learning or fixed."
+            if key in given and not needs:
+                problem = "applies only if some learner is q-learning."
                 raise InputError(key, f"{problem} Remove it, and give `periods`.")
         found = given
-        if can_converge and "periods" not in given:
-            found = _until_convergence(model, q_learners, given) | given
+        if needs and "periods" not in given:
+            found = _until_convergence(needs, given) | given
         if "stop_no_earlier_than" in given and "stop_when_unchanged_for" not in found:
             raise InputError("stop_no_earlier_than", "needs `stop_when_unchanged_for`. Add that.")
         return Simulation.model_construct(set(given), **found)
 
 
-def _until_convergence(
-    model: Any, learners: dict[int, QLearning], given: dict[str, Any]
-) -> dict[str, int]:
+def _until_convergence(needs: list[TimeNeeded], given: dict[str, Any]) -> dict[str, int]:
     """Calvano et al.'s stopping rule, made safe for small games and for small steps.
 
     In a small game a policy can stand still while its learners explore, and change once they stop.
     So no run ends before then. With a small step, Q moves for longer before a policy changes.
     """
-    paces = [learner.pace(model, player) for player, learner in learners.items()]
-    exploring = max(pace.exploring for pace in paces)
-    forgetting = round(max(pace.forgetting for pace in paces))
+    exploring = max(need.exploring for need in needs)
+    forgetting = round(max(need.forgetting for need in needs))
     patience = min(max(_LEAST_PATIENCE, forgetting), _MOST_PATIENCE)
     rule = {"stop_when_unchanged_for": patience, "stop_no_earlier_than": exploring}
     if "stop_when_unchanged_for" in given:
         rule, patience = {}, given["stop_when_unchanged_for"]
-    needed = max(_LOWEST_LIMIT, 10 * exploring, 10 * patience, *(pace.trying for pace in paces))
+    needed = max(_LOWEST_LIMIT, 10 * exploring, 10 * patience, *(need.trying for need in needs))
     limit = min(10 ** math.ceil(math.log10(needed)), _HIGHEST_LIMIT)
     earliest = max(patience, given.get("stop_no_earlier_than", 0))
     return rule | {"periods": min(max(limit, 10 * earliest), _MOST_PERIODS)}

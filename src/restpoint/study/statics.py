@@ -8,7 +8,7 @@ from pydantic import AfterValidator, Field, model_validator
 
 from restpoint.core.errors import InputError
 from restpoint.core.settings import IF_GIVEN, Number, OneOrEach, Settings, Whole
-from restpoint.games.continuous import Interval
+from restpoint.games.continuous.game import Interval
 
 MOST_CELLS = 200  # along one side of a map
 

@@ -8,9 +8,9 @@ import numpy as np
 from pydantic import Field
 
 from restpoint.core.errors import InputError
+from restpoint.core.numbers import as_lists
 from restpoint.core.settings import Settings, Whole, inside, is_list
-from restpoint.games.continuous import Interval
-from restpoint.games.finite.numbers import as_lists
+from restpoint.games.continuous.game import Interval
 
 MOST_CELLS = 1_000_000
 

@@ -2,13 +2,11 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import nullcontext
+from itertools import islice
 from typing import Any
 
-import numpy as np
-
 from restpoint.core.settings import Settings, is_list
-from restpoint.games import checks
-from restpoint.games.finite.game import AnyFiniteGame, FiniteGame
+from restpoint.games.continuous import checks
 from restpoint.games.game import Game
 from restpoint.learners.schedule import Schedule
 from restpoint.study.overrides import apply_overrides
@@ -25,10 +23,10 @@ class Variants:
 
     def __init__(self, study: Study, same_learners: bool = True) -> None:
         self.study = study
-        seated = study.model_copy(update=study.seated()) if same_learners else study
+        resolved = study.model_copy(update=study.learner_settings()) if same_learners else study
         self._table = {
             key: value
-            for key, value in seated.given().items()
+            for key, value in resolved.given().items()
             if key not in ("trace", "remedies", "sweep")
         }
         self._written_out: dict[str, Any] = {}
@@ -39,7 +37,7 @@ class Variants:
         game, table = self.study.game, self._table
         changes_game = any(key.startswith("game") for key in changes)
         by_entry = any(key.startswith(_TABLES) for key in changes)
-        if isinstance(game, AnyFiniteGame) and changes_game and (by_entry or _has_file(game)):
+        if changes_game and (by_entry or getattr(game, "file", None)):
             self._written_out = self._written_out or game.as_arrays().given()
             table = table | {"game": self._written_out}
         changed = apply_overrides(table, changes)
@@ -54,10 +52,10 @@ class Variants:
 
     def value(self, key: str) -> float | None:
         """The study's own value of a dotted key; None if that is not one number."""
-        game, seats, (table, *rest) = self.study.game, self.study.seats, key.split(".")
-        if key.startswith(_TABLES) and isinstance(game, AnyFiniteGame):
+        game, learners, (table, *rest) = self.study.game, self.study.player_learners, key.split(".")
+        if key.startswith(_TABLES):
             game = game.as_arrays()
-        roots: dict[str, list[Any]] = {"game": [game], "learner": seats, "learners": [seats]}
+        roots: dict[str, list[Any]] = {"game": [game], "learner": learners, "learners": [learners]}
         found = roots.get(table, [])
         for part in rest:
             found = [dict(_parts(it)).get(part) for it in found]
@@ -69,21 +67,16 @@ class Variants:
     def levers(self) -> dict[str, float]:
         """Every number of the game and the learners that can change by a little."""
         study = self.study
-        learners = study.seated()
+        learners = study.learner_settings()
         found = dict(_numbers("game", study.game))
-        if (
-            isinstance(study.game, FiniteGame)
-            and np.size(study.game.model.payoffs) <= _MOST_PAYOFFS
-        ):
-            found |= _numbers("game.payoffs", study.game.as_arrays().payoffs)
+        if study.game.kind == "finite":
+            entries = _numbers("game.payoffs", study.game.as_arrays().given()["payoffs"])
+            payoffs = dict(islice(entries, _MOST_PAYOFFS + 1))
+            found |= payoffs if len(payoffs) <= _MOST_PAYOFFS else {}
         # A learner's setting that is 0 switches something off, and any change is a jump.
         return found | {
             k: it for name in learners for k, it in _numbers(name, learners[name]) if it
         }
-
-
-def _has_file(game: AnyFiniteGame) -> bool:
-    return isinstance(game, FiniteGame) and game.file is not None
 
 
 def _parts(value: Any) -> Iterator[tuple[str, Any]]:

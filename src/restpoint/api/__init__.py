@@ -1,1 +1,0 @@
-"""The verbs, and the result objects that users hold."""

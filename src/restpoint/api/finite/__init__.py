@@ -1,1 +1,0 @@
-"""The datasets and functions that are particular to finite games."""

@@ -1,1 +1,0 @@
-"""The datasets that are particular to markets on a grid."""

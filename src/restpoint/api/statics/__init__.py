@@ -1,1 +1,0 @@
-"""Comparative statics: traces, maps, basins, sensitivities and remedies."""

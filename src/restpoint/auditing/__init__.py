@@ -1,1 +1,0 @@
-"""Whether given policies collude, or only keep prices high. Knows no learners."""

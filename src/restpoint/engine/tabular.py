@@ -1,0 +1,261 @@
+"""The arena of every tabular game: payoffs from a table, and one of three rules for the state.
+
+Payoffs are [stage, profile, player]. A `profile` numbers a joint action, with the first player's
+action as its highest digit. The `stage` is the state in a stochastic game, and the demand shock in
+a repeated one. A run starts in a uniformly drawn state, and so does a game again after it ends.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import cache
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from restpoint.core.arrays import Array, Indexes, Record
+from restpoint.core.compiler import Step, inline, times
+from restpoint.engine.parts import Arena, show_state, turn_fields
+from restpoint.engine.random import normal, uniform
+
+_CURVE_SNAPSHOTS = 128
+
+
+class Rules(NamedTuple):
+    """How a tabular game is played: the tables that its steps read, and those steps.
+
+    `next_value(world, state, profile, values)` is the expectation of `values` in the next state, if
+    `profile` had been played in this period. It is None where the players take turns.
+    """
+
+    tables: Mapping[str, NDArray[Any]]
+    start: Step
+    play: Step
+    next_value: Step | None
+    can_end: bool = False
+    takes_turns: bool = False
+
+
+def tabular_arena(
+    rules: Rules, sizes: Sequence[int], shape: tuple[int, ...], level: Array, keeps_paths: bool
+) -> Arena:
+    """`shape` is [player, observation, action], and `level` is a typical payoff of each player.
+
+    If the arena `keeps_paths`, results give mixed actions at every snapshot. Otherwise they give
+    only the last actions, and the snapshots hold the sums from which learning curves are drawn.
+    """
+    players, observations, actions = shape
+    tables = {**rules.tables, "sizes": np.array(sizes)}
+    arena = Arena(
+        players=players,
+        action_type=np.int64,
+        policy_shape=(observations, actions),
+        layout=[
+            *((name, np.int64) for name in ("state", "stage", "profile")),
+            ("action_sums", np.int64, (players,)),
+            *((name, table.dtype, table.shape) for name, table in tables.items()),
+        ],
+        values=tables,
+        start=rules.start,
+        play=rules.play,
+        payoff_level=level,
+        kept=("state",),
+        can_end=rules.can_end,
+        takes_turns=rules.takes_turns,
+    )
+    if keeps_paths:
+        return arena
+    return replace(
+        arena,
+        policy_shape=(observations,),
+        policy_type=np.int8 if actions < 128 else np.int16,
+        recorded=("earned", "action_sums"),
+        snapshots=_CURVE_SNAPSHOTS,
+    )
+
+
+def moving_by_chance(
+    payoffs: Array, successors: Indexes, cumulative: Array, can_end: bool, noise: Array | None
+) -> Rules:
+    """The next state is one of the `successors` of [state, profile], by their `cumulative` chances.
+
+    What those leave of 1 ends the game. `noise` holds the payoffs' standard deviations.
+    """
+    tables = {"table": payoffs, "successors": successors.astype(np.int16), "cumulative": cumulative}
+    play = _draw_successor if len(payoffs) > 1 or can_end else _stay
+    if noise is not None and noise.any():
+        return Rules(tables | {"noise": noise}, _start_anywhere, _with_noise(play), None, can_end)
+    return Rules(tables, _start_anywhere, play, _mean_over_successors, can_end)
+
+
+def moving_by_memory(
+    payoffs: Array, chances: Array, points: int, signals: Indexes | None, memory: int
+) -> Rules:
+    """The state is the last `memory` public signals, which are the profiles unless they are listed.
+
+    `chances` are those of the shocks, and `signals` are [shock, profile].
+    """
+    tables: dict[str, NDArray[Any]] = {"table": payoffs, "cumulative": chances.cumsum()}
+    if signals is None:
+        return Rules(tables, *_remembering(points, payoffs.shape[1], memory, _profile_as_signal))
+    steps = _remembering(points, int(signals.max()) + 1, memory, _listed_signal)
+    return Rules(tables | {"signals": signals}, *steps)
+
+
+def moving_in_turn(
+    payoffs: Array, chances: Array, standing: Indexes, discount: Array, observations: int
+) -> Rules:
+    """The state is the mover and its rivals' actions, which give the profile `standing[state]`.
+
+    A player sees the state modulo `observations`. If that is the whole state, everyone acts and
+    learns in every period, and the action of a player who waits has no effect.
+    """
+    players, states = len(discount), len(standing)
+    points = payoffs.shape[1] * players // states
+    tables: dict[str, NDArray[Any]] = {
+        "table": payoffs,
+        "cumulative": chances.cumsum(),
+        "standing": standing,
+        "strides": points ** np.arange(players)[::-1],
+        **turn_fields(discount),
+    }
+    steps = _alternating(points, states // players, observations)
+    return Rules(tables, *steps, None, takes_turns=observations < states)
+
+
+@inline
+def _enter(world: Record, state: int) -> None:
+    world.state = state
+    show_state(world, state)
+
+
+@inline
+def _pay(world: Record, stage: int, profile: int) -> None:
+    for player in range(len(world.payoffs)):
+        # An unsigned index saves the test for a negative one.
+        world.payoffs[player] = world.table[np.uint64(stage), np.uint64(profile), player]
+    world.stage, world.profile = stage, profile
+
+
+def _start_anywhere(world: Record) -> None:
+    _enter(world, int(uniform(world) * len(world.table)))
+
+
+@inline
+def _stay(world: Record) -> None:
+    profile = 0
+    for player in range(len(world.actions)):
+        profile = profile * world.sizes[player] + world.actions[player]
+    _pay(world, world.state, profile)
+
+
+@inline
+def _draw_successor(world: Record) -> None:
+    _stay(world)
+    state, profile = np.uint64(world.state), np.uint64(world.profile)
+    draw, outcome = uniform(world), 0
+    for k in range(world.cumulative.shape[2]):
+        outcome += world.cumulative[state, profile, k] <= draw
+    world.ended = outcome == world.cumulative.shape[2]
+    if world.ended:
+        _start_anywhere(world)
+    else:
+        _enter(world, world.successors[state, profile, np.uint64(outcome)])
+
+
+@inline
+def _mean_over_successors(world: Record, state: int, profile: int, values: Array) -> float:
+    mean = below = 0.0
+    for k in range(world.cumulative.shape[2]):
+        chance = world.cumulative[state, profile, k] - below
+        mean += times(chance, values[world.successors[state, profile, k]])
+        below = world.cumulative[state, profile, k]
+    return mean
+
+
+@cache
+def _with_noise(play: Step) -> Step:
+    @inline
+    def play_with_noise(world: Record) -> None:
+        play(world)
+        for player in range(len(world.payoffs)):
+            world.payoffs[player] += world.noise[world.stage, world.profile, player] * normal(world)
+
+    return play_with_noise
+
+
+@inline
+def _pay_under_shock(world: Record, profile: int) -> int:
+    """Draws the demand shock, pays the players, and returns the shock."""
+    shock = 0
+    if len(world.cumulative) > 1:
+        draw = uniform(world)
+        for k in range(len(world.cumulative) - 1):
+            shock += world.cumulative[k] <= draw
+    _pay(world, shock, profile)
+    for player in range(len(world.actions)):
+        world.action_sums[player] += world.actions[player]
+    return shock
+
+
+@inline
+def _listed_signal(world: Record, shock: int, profile: int) -> int:
+    return world.signals[shock, profile]
+
+
+@inline
+def _profile_as_signal(world: Record, shock: int, profile: int) -> int:
+    return profile
+
+
+@cache
+def _remembering(points: int, signals: int, memory: int, signal: Step) -> tuple[Step, Step, Step]:
+    states, older = signals**memory, signals ** max(memory - 1, 0)
+
+    @inline
+    def next_state(world: Record, state: int, shock: int, profile: int) -> int:
+        return state % older * signals + signal(world, shock, profile) if states > 1 else 0
+
+    def start(world: Record) -> None:
+        _enter(world, int(uniform(world) * states))
+
+    @inline
+    def play(world: Record) -> None:
+        profile = 0
+        for player in range(len(world.actions)):
+            profile = profile * points + world.actions[player]
+        shock = _pay_under_shock(world, profile)
+        _enter(world, next_state(world, world.state, shock, profile))
+
+    @inline
+    def next_value(world: Record, state: int, profile: int, values: Any) -> float:
+        return values[next_state(world, state, world.stage, profile)]
+
+    return start, play, next_value
+
+
+@cache
+def _alternating(points: int, standings: int, observations: int) -> tuple[Step, Step]:
+    sees_mover = observations > standings
+
+    @inline
+    def enter(world: Record, mover: int, rivals: int) -> None:
+        world.state = mover * standings + rivals
+        show_state(world, world.state if sees_mover else rivals % observations)
+        for player in range(len(world.moving)):
+            world.moving[player] = player == mover
+
+    def start(world: Record) -> None:
+        state = int(uniform(world) * len(world.standing))
+        enter(world, state // standings, state % standings)
+        for player in range(len(world.actions)):
+            world.actions[player] = world.standing[state] // world.strides[player] % points
+
+    @inline
+    def play(world: Record) -> None:
+        mover = world.state // standings
+        action = world.actions[mover]
+        _pay_under_shock(world, world.standing[world.state] + action * world.strides[mover])
+        enter(world, (mover + 1) % len(world.actions), (world.state * points + action) % standings)
+
+    return start, play

@@ -1,1 +1,0 @@
-"""Values, best responses, exploitability and the static benchmarks of a market."""

@@ -1,1 +1,0 @@
-"""Finite games: values, logit and Nash equilibria, and minimax."""

@@ -1,0 +1,1 @@
+"""What given policies are worth in a game. It knows no learners."""

@@ -1,0 +1,216 @@
+"""Policies in a market on a grid: their long-run outcomes and their limit cycles.
+
+The variable `policy` is [player, state]: the position of an action, from 0, for each thing that is
+remembered. For a player who mixes, that is its likeliest action, and `mixed_policy` has the chances.
+"""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any, cast
+
+import numpy as np
+import xarray as xr
+from numpy.typing import NDArray
+
+from restpoint.core.arrays import Array, Indexes, Mask
+from restpoint.evaluation.decision import DecisionProblem, values_by_state
+from restpoint.evaluation.evaluator import AXES, BY_STATE, Evaluator
+from restpoint.evaluation.play import Options, Play
+from restpoint.evaluation.stage_games import StageGames
+from restpoint.evaluation.tabular_play import are_mixed_actions, tabular_play
+from restpoint.games.benchmarks import Benchmarks
+from restpoint.games.tabular.policies import as_chances, is_pure
+from restpoint.games.tabular.repeated import RepeatedGame, state_names
+from restpoint.solvers.benchmarks import in_continuous_game
+from restpoint.solvers.chains import long_run_means, long_run_shares
+
+_BATCH_ROWS = 300_000
+_LONGEST_CYCLE = 32  # that is written out
+_MOST_VALUED = 1000  # states
+_AXES = AXES | {"limit_cycle": ("step", "player"), "action_shares": ("player", "action")}
+
+
+class RepeatedEvaluator(Evaluator[RepeatedGame]):
+    axes = BY_STATE
+    valid_policy = "positions on the grid, from 0, or chances; and a start that exists"
+
+    def blank(self) -> xr.Dataset:
+        return xr.Dataset(coords=self._coords())
+
+    def _coords(self) -> dict[str, Any]:
+        model = self.model
+        return {
+            "player": [*model.players],
+            "state": np.arange(model.observation_count),
+            "grid": (("player", "action"), model.grids, {"noun": model.noun}),
+            **{name: ("state", own.astype(np.int32)) for name, own in model.memories.items()},
+        }
+
+    def find_benchmarks(self) -> Benchmarks | None:
+        model = self.model
+        return model.benchmarks or in_continuous_game(
+            cast(Any, model.one_period_game), model.points
+        )
+
+    @property
+    def entries_per_run(self) -> int:
+        return self.model.state_count * self.model.points * len(self.model.chances)
+
+    @property
+    def stage_games(self) -> StageGames:
+        return StageGames(np.zeros(1, dtype=np.intp), np.zeros((1, 1)), self.model.stakes)
+
+    @property
+    def option_levels(self) -> Array:
+        return self.model.grids
+
+    @property
+    def level_name(self) -> str:
+        return self.model.noun
+
+    def as_policy(self, choice: Indexes, options: Options) -> NDArray[Any]:
+        return choice[options.moving].astype(np.int8 if self.model.points < 128 else np.int16)
+
+    def policy_forms(self) -> list[xr.Dataset]:
+        return [blank := self.blank(), chance_axes(blank)]
+
+    def is_valid(self, policy: Array, starts: Indexes) -> Mask:
+        if policy.ndim > 3:
+            return are_mixed_actions(policy, self.model, starts)
+        on_grid = (policy == policy.round()) & (policy >= 0) & (policy < self.model.points)
+        return on_grid & (starts < self.model.state_count)[:, None, None]
+
+    def describe_given(self, policy: Array, starts: Indexes) -> xr.Dataset:
+        if policy.ndim == 3:
+            return self.describe_runs(policy.astype(np.int16), starts, {})
+        by_player = enumerate((policy / policy.sum(axis=-1, keepdims=True)).swapaxes(0, 1))
+        mixed = {i: own for i, own in by_player if not is_pure(own)}
+        return self.describe_runs(policy.argmax(axis=-1).astype(np.int16), starts, mixed)
+
+    def describe_runs(self, policy: Any, starts: Any, mixed: Mapping[int, Array]) -> xr.Dataset:
+        found = self.figures(policy, starts, mixed)
+        variables = {name: (("run", *_AXES.get(name, ())), own) for name, own in found.items()}
+        variables |= {"policy": (("run", *BY_STATE), policy), "last_state": (("run",), starts)}
+        coords = self._coords() | {"run": np.arange(1, len(policy) + 1)}
+        if mixed:
+            axes = "run", "mixing_player", "state", "action"
+            variables["mixed_policy"] = axes, np.stack([*mixed.values()], axis=1)
+            coords["mixing_player"] = [self.model.players[i] for i in mixed]
+        return xr.Dataset(variables, coords)
+
+    def figures(self, policy: Any, starts: Any, mixed: Mapping[int, Array]) -> dict[str, Any]:
+        """[run, ...]: what each run's policies earn in the long run, without exploration."""
+        rows = self.model.state_count * self.model.points ** len(mixed)
+        size, parts = max(1, _BATCH_ROWS // rows), []
+        for batch in (slice(first, first + size) for first in range(0, len(policy), size)):
+            likeliest = [*policy[batch].swapaxes(0, 1)]
+            policies = [mixed[i][batch] if i in mixed else own for i, own in enumerate(likeliest)]
+            play = self.play_from(policies, starts[batch])
+            greedy = self.play_from(likeliest, starts[batch]) if mixed else play
+            parts.append(self._outcomes(play, policies) | self._cycles(greedy, starts[batch]))
+        found = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+        if self.benchmarks:
+            found["profit_gain"] = self.benchmarks.gain_of(found["mean_payoff"])
+        return found
+
+    def play(self, runs: xr.Dataset) -> Play:
+        return self.play_from(player_policies(runs), runs["last_state"].values)
+
+    def play_from(self, policies: Sequence[NDArray[Any]], starts: Indexes) -> Play:
+        """A run whose start is -1 takes its most profitable."""
+        play = tabular_play(self.model, policies)
+        if (starts < 0).any():
+            starts = np.where(starts < 0, self._long_run_totals(play).argmax(axis=1), starts)
+        first = starts[:, None] == np.arange(self.model.state_count)
+        return replace(play, shares=long_run_shares(play.chain, first.astype(float)))
+
+    def _long_run_totals(self, play: Play) -> Array:
+        """[run, state]: all firms' mean payoff from each start, less their middle payoffs."""
+        totals = (play.payoffs - self.model.middle).sum(axis=1)
+        return long_run_means(play.chain, totals, play.runs).reshape(play.runs, -1)
+
+    def _outcomes(self, play: Play, policies: Sequence[NDArray[Any]]) -> dict[str, Any]:
+        model, totals = self.model, self._long_run_totals(play)
+        rounding, earned = 1e-5 * model.payoff_range.max(), play.mean(play.payoffs - model.middle)
+        found = {
+            "mean_payoff": play.mean(play.payoffs),
+            "several_outcomes": np.ptp(totals, axis=1) > rounding,
+            "needs_start": totals.max(axis=1) > earned.sum(axis=1) + rounding,
+            "mean_action": play.mean(play.levels),
+            **{name: play.mean(measure) for name, measure in play.measures.items()},
+            "action_shares": self._action_shares(play, policies),
+        }
+        if self.gives_values and model.state_count <= _MOST_VALUED:
+            found |= self._values(play)
+        return found
+
+    def _action_shares(self, play: Play, policies: Sequence[NDArray[Any]]) -> Array:
+        """[run, player, action]. An action stands for a whole round, so only moves are counted."""
+        model, rows = self.model, np.flatnonzero(play.shares)
+        runs, states = np.divmod(rows, model.state_count)
+        shares = np.zeros((play.runs, len(policies), model.points))
+        for i, policy in enumerate(policies):
+            own = policy[runs, model.observed[states]]
+            chances = own if own.ndim > 1 else as_chances(own, model.points)
+            np.add.at(
+                shares[:, i], runs, (play.shares[rows] * model.weights[states, i] * chances.T).T
+            )
+        return (shares / shares.sum(axis=2, keepdims=True)).astype(np.float32)
+
+    def _values(self, play: Play) -> dict[str, Array]:
+        """By observation, a player's value is the mean over the states in which it then moves."""
+        model = self.model
+        found = values_by_state(play, [DecisionProblem(play, i) for i in range(len(model.players))])
+        seen = as_chances(model.observed, model.observation_count)
+        moves = np.where(model.weights.T[..., None], seen, 0)
+        return found | {
+            "value": np.einsum("ris,iso->rio", found["value"], moves) / moves.sum(axis=1),
+            "stationary": play.shares.reshape(play.runs, -1) @ seen,
+        }
+
+    def _cycles(self, play: Play, starts: Indexes) -> dict[str, Any]:
+        model, rows = self.model, np.flatnonzero(play.shares)
+        lengths = np.bincount(rows // model.state_count)
+        if model.shown is not None and len(model.chances) > 1:
+            return {"cycle_length": lengths}
+        lowest, spacing = model.grids[:, 0], model.grids[:, 1] - model.grids[:, 0]
+        last = starts + model.state_count * np.arange(play.runs)
+        ends_on_cycle = (starts >= 0) & (play.shares[last] > 0)
+        row = np.where(ends_on_cycle, last, rows[lengths.cumsum() - lengths])
+        cycle = np.full((play.runs, _LONGEST_CYCLE, len(lowest)), -1, dtype=np.int16)
+        for step in range(min(int(lengths.max()), _LONGEST_CYCLE)):
+            going = step < lengths
+            cycle[going, step] = np.rint((play.levels[row[going]] - lowest) / spacing)
+            row = play.chain.indices[row]
+        return {"cycle_length": lengths, "limit_cycle": cycle}
+
+
+def player_policies(runs: xr.Dataset) -> list[NDArray[Any]]:
+    """Each player's policy in its own form: [run, state], or [run, state, action] if it mixes."""
+    mixing = runs["mixing_player"].values.tolist() if "mixed_policy" in runs else []
+    return [
+        runs["mixed_policy"].values[:, mixing.index(name)] if name in mixing else own
+        for name, own in zip(
+            runs["player"].values, runs["policy"].values.swapaxes(0, 1), strict=True
+        )
+    ]
+
+
+def all_chances(policies: Iterable[NDArray[Any]], actions: int) -> Array:
+    """[run, player, state, action], from each player's policy in its own form."""
+    return np.stack([own if own.ndim > 2 else as_chances(own, actions) for own in policies], axis=1)
+
+
+def remembered(axes: xr.Dataset) -> list[str]:
+    """The names of the coordinates that say what a state is."""
+    names = [str(name) for name, axis in axes.coords.items() if axis.dims == ("state",)]
+    return sorted({*names} - {"state"}, key=lambda name: (len(name), name))
+
+
+def chance_axes(axes: xr.Dataset) -> xr.Dataset:
+    """The axes of a market's policies when they are written as chances, as in a finite game."""
+    states = state_names([axes[name] for name in remembered(axes)], axes.sizes["state"])
+    actions = np.arange(1, axes.sizes["action"] + 1)
+    return xr.Dataset(
+        coords={"player": axes["player"].values, "state": [*states], "action": actions}
+    )

@@ -1,0 +1,1 @@
+"""Formulas that users write: how they are parsed, differentiated and turned into code."""

@@ -1,0 +1,1 @@
+"""Games whose actions are intervals, and whose payoffs and transitions are formulas."""

@@ -1,0 +1,1 @@
+"""Finite games in files, and in the objects of other libraries."""

@@ -1,0 +1,1 @@
+"""Where a job's runs are played: on threads, a GPU or a Dask cluster."""

@@ -1,0 +1,1 @@
+"""The learners of continuous games, and their limiting ODE."""

@@ -1,1 +1,0 @@
-"""The learners of Leslie's "Multiple-timescales learning in games", for finite games."""

@@ -1,0 +1,1 @@
+"""The learners of tabular games, and their limiting ODE."""

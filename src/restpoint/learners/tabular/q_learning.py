@@ -1,0 +1,162 @@
+"""`q-learning`: the tabular learner of the published simulations of collusion (Watkins, 1989).
+
+    Q(s, a) <- Q(s, a) + step (payoff + discount max Q(next, .) - Q(s, a))
+
+It plays the action with the highest Q, or with the chance `exploration` a uniform draw; or else
+softmax(Q / temperature). An asynchronous learner updates the action that it played. A synchronous
+one updates every action, with what each would have brought against the rivals' (Asker, Fershtman
+and Pakes, 2022). When N firms take turns, the payoff is the discounted sum over the N periods until
+its next move, and the discount is raised to the power N (Klein, 2021).
+
+Its policy is the greedy one. Schedules count periods.
+"""
+
+import math
+from typing import Annotated, Any, ClassVar, Literal, NamedTuple, Self
+
+import numpy as np
+from pydantic import BeforeValidator, model_validator
+
+from restpoint.core.arrays import Array, Indexes, Layout, Record
+from restpoint.core.errors import InputError
+from restpoint.core.settings import is_list
+from restpoint.engine.parts import Program
+from restpoint.games.tabular.model import TabularGame
+from restpoint.learners.schedule import SCHEDULE, Level, Rate, Schedule
+from restpoint.learners.tabular import q_steps
+from restpoint.learners.tabular.base import TabularLearner, kept_values
+
+_COOLING = Schedule(decay=1e-5)
+_MOST_ACTIONS = 2**15 - 1
+_FADED = 1e-3  # a chance of exploring, or a temperature as a share of the payoffs' range
+_LONGEST_FADE, _WITHOUT_FADE = 10**8, 10**6  # periods
+_PERIODS_PER_ENTRY = 1000
+_FORGETTING_TIMES = 100  # in each of which an error in Q shrinks by the factor e
+
+
+class TimeNeeded(NamedTuple):
+    """The periods that a Q-learner needs for three things, from which a run's length follows."""
+
+    exploring: int  # until its exploration has all but ended
+    forgetting: float  # for an error in Q to die out
+    trying: int  # for every entry of Q to settle
+
+
+def _initial(value: Any) -> Any:
+    ends = [*value] if is_list(value) else [value, value]
+    numeric = all(
+        isinstance(it, int | float | np.number) and not isinstance(it, bool) for it in ends
+    )
+    if numeric and len(ends) == 2 and -1e100 < ends[0] <= ends[1] < 1e100:
+        return [*map(float, ends)] if is_list(value) else float(value)
+    if not (isinstance(value, str) and value == "uniform-rivals"):
+        forms = '"uniform-rivals", one number, or [lowest, highest] for uniform draws'
+        raise InputError("", f"is no first Q. Give {forms}.", value)
+    return value
+
+
+class QLearning(TabularLearner):
+    is_greedy: ClassVar[bool] = True
+    follows_game: ClassVar[tuple[str, ...]] = ("temperature",)
+
+    kind: Literal["q-learning"] = "q-learning"
+    step: Rate = Schedule(scale=0.15)
+    choice: Literal["epsilon-greedy", "boltzmann"] = "epsilon-greedy"
+    exploration: Rate = Schedule(decay=1e-5)
+    temperature: Level = _COOLING
+    update: Literal["asynchronous", "synchronous"] = "asynchronous"
+    initial: Annotated[Any, BeforeValidator(_initial)] = "uniform-rivals"
+    ties: Literal["lowest", "highest", "random"] = "lowest"
+
+    @model_validator(mode="after")
+    def _uses_its_temperature(self) -> Self:
+        if self.choice != "boltzmann" and self.temperature != _COOLING:
+            raise InputError("temperature", 'applies only with choice = "boltzmann". Add that.')
+        return self
+
+    def defaults_for(self, model: TabularGame, player: int) -> dict[str, Any]:
+        """A Boltzmann learner starts as hot as its values can differ, and so at random play."""
+        if self.choice != "boltzmann":
+            return {}
+        spread = model.payoff_range[player] or 1.0
+        return {"temperature": _COOLING.scaled(spread / (1 - model.discount[player]))}
+
+    def time_needed(self, model: TabularGame, player: int) -> TimeNeeded:
+        """A learner that never stops exploring cannot settle every entry, and has no `trying`."""
+        schedule, faded = self.exploration, _FADED
+        if self.choice == "boltzmann":
+            schedule, faded = self.temperature, _FADED * (model.payoff_range[player] or 1.0)
+        fades = (exploring := schedule.reaches(faded)) <= _LONGEST_FADE
+        exploring = math.ceil(exploring) if fades else _WITHOUT_FADE
+        rate = self.step.at(exploring) * (1 - model.discount[player])
+        trying = _PERIODS_PER_ENTRY * math.prod(model.shape[1:]) if fades else 0
+        return TimeNeeded(exploring, _FORGETTING_TIMES * (1 / rate) if rate else 0.0, trying)
+
+    def can_settle_in(self, model: TabularGame, player: int, periods: int) -> bool:
+        """Exploration that fades must have done so, and errors in Q need time to shrink."""
+        needed = self.time_needed(model, player)
+        return periods >= max(needed.exploring if needed.trying else 0, needed.forgetting)
+
+    def why_no_field(self) -> str | None:
+        return "Q-learning of this kind lies outside the theory"
+
+    def check(self, model: TabularGame, player: int) -> None:
+        if model.shape[-1] > _MOST_ACTIONS:
+            raise InputError("kind", f"takes at most {_MOST_ACTIONS:,} actions.", self.kind)
+        if self.update == "synchronous" and not model.rules.next_value:
+            problem = "needs a game in which the players move together, and payoffs have no noise."
+            raise InputError("update", problem, self.update)
+
+    def prepare_rematch(self, memories: Record, periods: Indexes) -> None:
+        """It stops exploring. Periods count from 0 again, so its step is held where it was."""
+        for name in ("step", "exploration", "temperature"):
+            memories[name] = np.zeros((), SCHEDULE)
+        memories["step"]["scale"] = [*map(self.step.at, periods.tolist())]
+
+    def program(self, model: TabularGame, player: int, periods: int) -> Program:
+        _, states, actions = model.shape
+        schedules = self.model_dump(include={"step", "exploration", "temperature"})
+        layout: Layout = [
+            *((name, SCHEDULE) for name in schedules),
+            *((name, np.float64) for name in ("discount", "spread", "thinning_chance")),
+            ("greedy_moves_left", np.int64),
+            ("last_updates", np.int64, (2,)),  # that left the policy as it was, and that changed it
+            *((name, np.float64, (states,)) for name in ("value", "bound")),
+            ("counts", np.int16, (states,)),
+            ("mix", np.float64, (actions,)),
+            ("q", np.float64, (states, actions)),
+        ]
+        values = schedules | {
+            "discount": model.discount_per_move[player],
+            "spread": 0.0 if isinstance(self.initial, str) else np.ptp(self.initial),
+            "counts": model.counts[player],
+            "thinning_chance": 1.0,
+            "q": np.where(model.allowed[player], self._first_q(model, player), -np.inf),
+        }
+        start, rank, learn = q_steps.asynchronous(self.ties)
+        is_synchronous = self.update == "synchronous"
+        if is_synchronous:
+            stride = int(model.strides[player])
+            learn = q_steps.synchronous(rank, model.rules.next_value, player, stride)
+        return Program(
+            layout,
+            values,
+            start,
+            q_steps.boltzmann if self.choice == "boltzmann" else q_steps.epsilon_greedy,
+            learn,
+            needs=("world",) if is_synchronous else (),
+            policy=(np.int16, (states,)),
+            kept=kept_values(model),
+            last_change=q_steps.last_change,
+            can_diverge=False,
+        )
+
+    def _first_q(self, model: TabularGame, player: int) -> Array:
+        """By default, the value of earning for ever what an action earns against uniform rivals."""
+        if self.initial != "uniform-rivals":
+            return np.min(self.initial)
+        means = np.zeros((len(model.stage_games), model.shape[-1]))
+        for row, stage in zip(means, model.stage_games, strict=True):
+            by_action = np.moveaxis(stage[player], player, -1).reshape(-1, stage.shape[1 + player])
+            row[: by_action.shape[1]] = by_action.cumsum(axis=0)[-1] / len(by_action)
+        return means / (1 - model.discount[player])

@@ -1,0 +1,68 @@
+"""The economics of one period in a ready-made market, which its continuous and grid games share."""
+
+from typing import Annotated, Any, ClassVar
+
+import numpy as np
+from pydantic import Discriminator, Field, Tag
+
+from restpoint.core.arrays import Array
+from restpoint.core.settings import Number, OneOrEach, Settings, Whole, each, is_list
+from restpoint.formulas.codegen import evaluate
+from restpoint.games.continuous.game import MAX_PLAYERS, Interval, scope_of
+from restpoint.games.continuous.model import MEASURES
+from restpoint.games.tabular.grid import Outcome
+
+Positive = Annotated[Number, Field(gt=0)]
+
+
+def _nested(value: Any) -> str:
+    return "<each>" if is_list(value) and len(value) and is_list(value[0]) else "<one>"
+
+
+Bounds = Annotated[
+    Annotated[Interval, Tag("<one>")] | Annotated[list[Interval], Tag("<each>")],
+    Discriminator(_nested),
+]
+
+
+def each_interval(field: str, bounds: Any, firms: int) -> list[Any]:
+    return [bounds] * firms if _nested(bounds) == "<one>" else each(field, bounds, firms, "firm")
+
+
+class Market(Settings):
+    """Demand and costs. A market's formulas have its numbers as parameters."""
+
+    noun: ClassVar[str]  # what a firm chooses: "price" or "output"
+
+    firms: Whole = Field(2, ge=2, le=MAX_PLAYERS)
+    costs: OneOrEach[Number] = 0.0
+
+    def formulas(self, shock: float) -> dict[str, Any]:
+        """The `payoffs`, their `parameters`, and what they `define`, with `price` among that.
+
+        A positive `shock` is more demand. The formulas may use `cost_p1` for the cost of `p1`.
+        """
+        raise NotImplementedError
+
+    @property
+    def unit_costs(self) -> Array:
+        return np.array(each("costs", self.costs, self.firms, "firm"))
+
+    @property
+    def action_names(self) -> list[str]:
+        return [f"{'p' if self.noun == 'price' else 'q'}{k}" for k in range(1, self.firms + 1)]
+
+    @property
+    def cost_parameters(self) -> dict[str, float]:
+        costs = zip(self.action_names, self.unit_costs.tolist(), strict=True)
+        return {f"cost_{action}": cost for action, cost in costs}
+
+    def outcome(self, actions: Array, shock: float) -> Outcome:
+        """The formulas' values at actions [..., firm]. The public signal is the price."""
+        game = self.formulas(shock)
+        parameters = game["parameters"] | self.cost_parameters
+        scope = scope_of((*self.action_names,), (*parameters,), (*game["define"].items(),))
+        formulas = tuple(scope.parse("", text) for text in (*MEASURES, *game["payoffs"]))
+        values = evaluate(formulas, actions, np.array([*parameters.values()]))
+        measures = {name: values[..., k] for k, name in enumerate(MEASURES)}
+        return Outcome(values[..., len(MEASURES) :], measures, measures["price"])

@@ -1,1 +1,0 @@
-"""Sentences, tables, figures and the HTML page, all made from datasets."""

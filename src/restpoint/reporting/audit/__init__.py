@@ -1,1 +1,0 @@
-"""An audit in sentences, tables, figures and JSON."""

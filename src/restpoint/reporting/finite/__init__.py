@@ -1,1 +1,0 @@
-"""The sentences and figures that are particular to finite games."""

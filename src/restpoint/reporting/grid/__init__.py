@@ -1,1 +1,0 @@
-"""The readings and figures that are particular to markets on a grid."""

@@ -1,1 +1,0 @@
-"""Sentences, tables and figures of comparative statics."""

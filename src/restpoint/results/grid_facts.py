@@ -1,0 +1,46 @@
+"""The readings of results whose policies are positions on a grid."""
+
+from functools import cached_property
+from typing import Any
+
+import xarray as xr
+
+from restpoint.core.arrays import Array
+from restpoint.evaluation.repeated import all_chances, player_policies, remembered
+from restpoint.games.tabular.repeated import state_names
+from restpoint.results.facts import Facts
+from restpoint.results.wording import figure
+
+
+class GridFacts(Facts):
+    has_paths = False
+
+    @property
+    def noun(self) -> str:
+        return str(self.game["grid"].attrs["noun"])
+
+    @property
+    def grids(self) -> Array:
+        """[player, action]"""
+        return self.game["grid"].values
+
+    @cached_property
+    def remembered(self) -> list[str]:
+        return remembered(self.game)
+
+    @cached_property
+    def states(self) -> list[str]:
+        return [*state_names([self.game[it] for it in self.remembered], self.game.sizes["state"])]
+
+    def policy_entries(self, runs: xr.Dataset) -> int:
+        return int(runs["policy"][0].size * self.grids.shape[1])
+
+    def about_game(self) -> dict[str, Any]:
+        return super().about_game() | {"grid": self.grids.tolist(), "remembered": self.remembered}
+
+    def readable_policies(self, runs: xr.Dataset) -> xr.Dataset:
+        chances = all_chances(player_policies(runs), self.grids.shape[1])
+        return runs.assign(policy=(("run", "player", "state", "action"), chances))
+
+    def action(self, value: float) -> str:
+        return figure(value)

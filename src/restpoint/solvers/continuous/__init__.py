@@ -1,0 +1,1 @@
+"""Best responses and gradients in continuous games."""

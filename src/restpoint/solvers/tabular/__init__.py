@@ -1,0 +1,1 @@
+"""Best replies, logit and Nash equilibria, and minimax in finite games."""

@@ -1,0 +1,1 @@
+"""`audit`: whether policies collude, or only keep prices high."""

@@ -1,0 +1,54 @@
+"""An audit in the JSON object of `--json`."""
+
+from typing import Any
+
+import numpy as np
+
+from restpoint.results.facts import Facts
+from restpoint.results.plain import plain, rows
+from restpoint.verbs.audit.report.answer import counts, mean, overall
+
+TESTS = (
+    "one_period_test",
+    "one_period_share_off_path",
+    "is_best_response",
+    "best_response_share_off_path",
+    "best_response_gain",
+    "value_lost",
+    "value_lost_off_path",
+    "temptation",
+    "tempted_share",
+)
+DEVIATION = ("net_gain", "punishment", "punished", "unprofitable", "forgiven", "reaction")
+
+
+def add_audit(facts: Facts, found: dict[str, Any]) -> dict[str, Any]:
+    """Each run's entries are lists by firm, and those of deviations are of the static response."""
+    audit = facts["audit"]
+    numbers = facts["runs"]["run"].values.tolist()
+    audited = rows(facts, audit.isel(deviation=0), "verdict", *TESTS, *DEVIATION)
+    by_number = dict(zip(audit["run"].values.tolist(), audited, strict=True))
+    for number, run in zip(numbers, found["runs"], strict=True):
+        run |= by_number.get(number, {"verdict": None})
+    found["verdict"], found["verdicts"] = str(overall(audit["verdict"])), counts(audit["verdict"])
+    found["deviations"] = [
+        {"deviation": name, **{it: plain(mean(audit[it].sel(deviation=name))) for it in DEVIATION}}
+        | {
+            side: [
+                plain(mean(it))
+                for it in audit["response"].sel(deviation=name, side=side).transpose("lag", ...)
+            ]
+            for side in ("deviator", "rivals")
+        }
+        for name in audit["deviation"].values.tolist()
+    ]
+    if "controls" in facts:
+        found["controls"] = []
+        for name in facts["controls"]["control"].values.tolist():
+            it = facts["controls"].sel(control=name)
+            gains = it["profit_gain"].to_series()
+            gain = {"mean": plain(gains.mean()), "standard_error": plain(np.float64(gains.sem()))}
+            found["controls"].append(
+                {"control": name, "profit_gain": gain, "verdicts": counts(it["verdict"])}
+            )
+    return found

@@ -1,0 +1,1 @@
+"""`predict`: the rest points of the learners' limiting ODE, and their stability."""

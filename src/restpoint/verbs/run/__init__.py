@@ -1,0 +1,1 @@
+"""`run`, which does the work of the other verbs at once, and the verbs of saved results."""

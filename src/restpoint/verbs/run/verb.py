@@ -1,0 +1,57 @@
+"""The verb `run`, which does the work of the others, and its results."""
+
+from typing import Any
+
+import xarray as xr
+
+from restpoint.jobs.executor import Executor
+from restpoint.study.files import StudyLike, load_study
+from restpoint.verbs.audit.findings import describe_audit
+from restpoint.verbs.predict.predictors import predictor_of
+from restpoint.verbs.saving import Datasets, Folder, Overrides, carry_out
+from restpoint.verbs.simulate.simulator import Simulator
+from restpoint.verbs.simulate.verb import SimulationResults
+from restpoint.verbs.statics.basins import describe_basins, has_rival_attractors
+from restpoint.verbs.statics.remedies import RemedyTable
+from restpoint.verbs.statics.sensitivities import describe_sensitivities
+from restpoint.verbs.statics.tracing import Tracer
+from restpoint.verbs.statics.verb import TraceResults
+
+_RUN_STARTS = 400
+
+
+class RunResults(TraceResults, SimulationResults):
+    @property
+    def match(self) -> xr.Dataset | None:
+        """Which rest point each run ended at; None if the learners have no limiting ODE."""
+        return self.datasets.get("match")
+
+
+def run(
+    study: StudyLike,
+    overrides: Overrides = None,
+    *,
+    out: Folder = None,
+    workers: int | None = None,
+    device: str = "cpu",
+    scheduler: Any = None,
+) -> RunResults:
+    """Predict, simulate, match the two and audit a market; trace and try remedies if asked."""
+    study, executor = load_study(study, overrides), Executor(workers, device, scheduler)
+    predictor, simulator = predictor_of(study), Simulator(study, executor, "runs")
+    tracer = Tracer(study) if study.trace and not predictor.system.why_none() else None
+    along = tracer.simulators(executor) if tracer else {}
+    table = RemedyTable(study) if study.remedies else None
+
+    def compute() -> Datasets:
+        datasets = predictor.datasets() | simulator.datasets(predictor.evaluator)
+        datasets |= predictor.match(datasets["runs"])
+        if predictor.evaluator.benchmarks:
+            datasets |= describe_audit(predictor.evaluator, datasets["runs"], workers)
+        if has_rival_attractors(predictor):
+            datasets |= describe_basins(predictor, _RUN_STARTS, workers)
+        if tracer:
+            datasets |= describe_sensitivities(predictor) | tracer.datasets() | tracer.runs(along)
+        return datasets | (table.datasets(workers) if table else {})
+
+    return carry_out(RunResults, study, out, compute, executor)

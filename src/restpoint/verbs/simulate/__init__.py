@@ -1,0 +1,1 @@
+"""`simulate`: many seeded runs, and what their last policies are worth."""

@@ -1,0 +1,1 @@
+"""`trace`, `basins`, `sensitivities` and `remedies`: how an outcome would change."""

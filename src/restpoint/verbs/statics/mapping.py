@@ -1,0 +1,76 @@
+"""The dataset `map`: what can be learnt in each cell of a grid of two parameters."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from restpoint.core.arrays import Array
+from restpoint.core.progress import progress_bar
+from restpoint.dynamics.continuation.atlas import Cell, chart
+from restpoint.dynamics.stability import Stability
+from restpoint.evaluation.explicit import ExplicitEvaluator
+from restpoint.games.continuous.model import MEASURES
+from restpoint.study.statics import Against
+from restpoint.verbs.statics.axes import Span
+
+_SIDES = ("second", "first")
+
+
+def learnable(
+    evaluator: ExplicitEvaluator[Any], points: Array, stability: Sequence[Stability]
+) -> dict[str, Any]:
+    """What a study's rest points come to. Outcomes are of the best that can be learnt."""
+    stable = np.array(stability, dtype=str) == Stability.STABLE
+    judged = np.isin(stability, [Stability.STABLE, Stability.UNSTABLE])
+    found = {"rest_points": len(points), "stable": stable.sum(), "unjudged": (~judged).sum()}
+    if not evaluator.benchmarks:
+        return found
+    policy = points[stable].reshape(-1, *evaluator.model.shape)
+    found["nash_learnable"] = evaluator.is_static_nash(policy).any()
+    if stable.any():
+        outcomes = evaluator.outcomes(policy)
+        best = outcomes["profit_gain"].argmax()
+        found |= {name: outcomes[name][best] for name in MEASURES if name in outcomes}
+        found["profit_gain"] = outcomes["profit_gain"][best]
+        found["least_profit_gain"] = outcomes["profit_gain"].min()
+    return found
+
+
+def gather(cells: Sequence[dict[str, Any]], axes: dict[str, Any]) -> xr.Dataset:
+    """Cells in the order of `axes`. An entry that a cell lacks is NaN, or false."""
+    shape, variables = [len(it) for it in axes.values()], {}
+    for name, sample in {name: it for cell in cells for name, it in cell.items()}.items():
+        missing = np.nan if isinstance(sample, float) else type(sample)()
+        variables[name] = [*axes], np.reshape([cell.get(name, missing) for cell in cells], shape)
+    return xr.Dataset(variables, axes)
+
+
+def describe_map(span: Span) -> xr.Dataset:
+    first, second = span.axes.values()
+    assert isinstance(second, Against)
+    shares = np.linspace(0, 1, second.cells).tolist()
+    summaries = {}
+
+    def summarise(row: int, column: int, cell: Cell) -> None:
+        evaluator = span.at(shares[column], shares[row]).evaluator
+        found = learnable(evaluator, cell.points, [it.stability for it in cell.readings])
+        summaries[row, column] = found | {"in_doubt": cell.in_doubt}
+        progress(len(summaries) / len(shares) ** 2)
+
+    with progress_bar("Mapping") as progress:
+        chart(
+            lambda row, column: span.at(shares[column], shares[row]).system, len(shares), summarise
+        )
+    axes = dict(zip(_SIDES, (second, first), strict=True))
+    values = {side: [*map(axis.value, shares)] for side, axis in axes.items()}
+    dataset = gather([summaries[it] for it in sorted(summaries)], values)
+    for side, axis in axes.items():
+        own = span.own_value(axis)
+        dataset[side].attrs = {
+            "parameter": ", ".join(axis.keys),
+            "logarithmic": int(axis.is_logarithmic),
+            "own_value": np.nan if own is None else own,
+        }
+    return dataset

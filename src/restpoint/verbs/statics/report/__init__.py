@@ -1,0 +1,40 @@
+"""What comparative statics save, and their sections of the report."""
+
+from restpoint.results.sections import Section, Stored
+from restpoint.verbs.statics.report import basins, levers, mapping, remedies, trace_answer
+from restpoint.verbs.statics.report.as_json import statics_json
+from restpoint.verbs.statics.report.trace_tables import branch_table, event_tables
+
+_POINTS, _BRANCHES = ("rest_points",), ("branches",)
+_MAP = "What can be learnt over two parameters"
+DATASETS = {
+    "basins": Stored(_POINTS, 120),
+    "sensitivities": Stored(_POINTS, 130),
+    "branches": Stored(_POINTS, 30),
+    "events": Stored(_BRANCHES, 40),
+    "traced_cycles": Stored(_BRANCHES),
+    "traced_runs": Stored(_BRANCHES),
+    "map": Stored(_POINTS, 70),
+    "remedies": Stored(_POINTS, 80),
+}
+SECTIONS = [
+    Section(60, "basins", basins.sentences, basins.tables, "statics.report.regions:basins_figure"),
+    Section(
+        61,
+        "branches",
+        trace_answer.sentences,
+        branch_table,
+        "statics.report.diagram:diagram_figure",
+    ),
+    Section(62, "branches", tables=event_tables, cautions=trace_answer.cautions),
+    Section(63, "map", mapping.sentences, None, "statics.report.regions:map_figure", heading=_MAP),
+    Section(64, "sensitivities", levers.sentences, levers.tables),
+    Section(
+        65,
+        "remedies",
+        remedies.sentences,
+        remedies.tables,
+        "statics.report.remedy_bars:remedy_figure",
+    ),
+    Section(66, "rest_points", json=statics_json),
+]

@@ -1,0 +1,70 @@
+"""Sensitivities in words: which setting ends the most profitable stable outcome soonest."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import xarray as xr
+
+from restpoint.results.facts import HIGH_GAIN, Facts
+from restpoint.results.table import Table
+from restpoint.results.wording import count, figure, listing
+from restpoint.verbs.statics.report.stretches import plain_name
+from restpoint.verbs.statics.report.trace_answer import EVENTS
+
+_MOST_ROWS = 10
+
+
+def _featured(facts: Facts) -> tuple[xr.Dataset, xr.Dataset]:
+    """The point, and its levers: those that end it soonest, and then by their slopes."""
+    number = facts["sensitivities"].attrs["featured"]
+    levers = facts["sensitivities"].sel(point=number)
+    levers["change"] = (levers.get("breaks_at", np.nan) - levers["value"]) / abs(levers["value"])
+    order = [abs(levers["change"]).fillna(np.inf).round(4), levers["rank"]]
+    return facts.points()[number - 1], levers.sortby(order)
+
+
+def sentences(facts: Facts) -> Iterator[str]:
+    if "breaks_at" not in facts["sensitivities"]:
+        return
+    point, levers = _featured(facts)
+    which, first = f"rest point {point['point'].item()}", levers.isel(lever=0)
+    if point.get("profit_gain", 0) > HIGH_GAIN:
+        which = f"the most profitable outcome found that can be learnt ({which})"
+    if np.isfinite(change := first["change"].item()):
+        name, value = plain_name(first["lever"].item()), figure(first["breaks_at"].item())
+        move = f"a {'rise' if change > 0 else 'fall'} of {figure(100 * abs(change), 2)}%"
+        yield f"The lever that destabilises {which} fastest is {name}: {move}, to {value}, ends it."
+    elif "stalled" not in levers["break_kind"].values:
+        yield f"No one setting destabilises {which} before it is halved or doubled."
+
+
+def tables(facts: Facts) -> Iterator[Table]:
+    (point, levers), rows = _featured(facts), []
+    for k in np.flatnonzero(~levers["idle"].values)[:_MOST_ROWS]:
+        it = levers.isel(lever=k)
+        effect, way = it["effect"].item(), "up" if it["direction"] > 0 else "down"
+        row = {"setting": plain_name(it["lever"].item()), "value": figure(it["value"].item())}
+        if "breaks_at" in it:
+            row["ends it at"] = _break(it)
+        row["effect of 1%"] = f"{figure(effect, 2)} ({way})" if effect > 0 else "-"
+        slopes = {"eigenvalue": it["eigenvalue_slope"], "policy": abs(it["policy_slope"]).max()}
+        slopes |= {"profit gain": it["profit_gain_slope"]} if "profit_gain_slope" in it else {}
+        rows.append(
+            row | {f"{name} slope": figure(round(s.item(), 5), 3) for name, s in slopes.items()}
+        )
+    note = "Each setting was pushed to half and to double its value. " * ("breaks_at" in levers) + (
+        "The effect is what a 1% change, in the worse direction, adds to the leading real part. "
+        "Slopes are per unit of the setting, and hold only nearby; the policy's is of its most "
+        "sensitive entry."
+    )
+    if idle := [*map(plain_name, levers["lever"].values[levers["idle"].values])]:
+        names = listing(idle) if len(idle) <= 8 else count(len(idle), "setting")
+        note += f" Without effect: {names}."
+    yield Table("levers", f"Levers on rest point {point['point'].item()}", rows, note)
+
+
+def _break(lever: xr.Dataset) -> str:
+    if (kind := lever["break_kind"].item()) in EVENTS:
+        value, change = lever["breaks_at"].item(), lever["change"].item()
+        return f"{figure(value)} ({change:+.1%})\n({EVENTS[kind]})"
+    return "not known" if kind else "-"

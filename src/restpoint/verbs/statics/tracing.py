@@ -1,0 +1,247 @@
+"""The datasets of `trace`: branches, their events, and cycles and simulated runs along them."""
+
+from collections import defaultdict
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from restpoint.core.arrays import Array
+from restpoint.core.errors import InputError
+from restpoint.core.progress import progress_bar
+from restpoint.core.settings import inside
+from restpoint.dynamics.continuation.diagram import Diagram, trace
+from restpoint.dynamics.continuation.events import Kind
+from restpoint.dynamics.continuation.family import Node
+from restpoint.dynamics.cycles import may_cycle
+from restpoint.dynamics.field import width
+from restpoint.dynamics.stability import Stability
+from restpoint.evaluation.evaluator import AXES
+from restpoint.jobs.executor import Executor
+from restpoint.study.study import Study
+from restpoint.verbs.predict.points import marks
+from restpoint.verbs.predict.predictor import describe_cycles
+from restpoint.verbs.simulate.simulator import Simulator
+from restpoint.verbs.statics.axes import Span
+from restpoint.verbs.statics.mapping import describe_map
+
+_STATIONS = np.arange(41) / 40
+# Positions among the stations. The middle is left out, since users put thresholds there.
+_SEARCHED = (0, 8, 17, 25, 33, 40)
+_SIMULATED = (2, 9, 16, 24, 31, 38)
+_CYCLED = (0, 3, 7, 11, 15, 18, 22, 25, 29, 33, 37, 40)
+_RUNS = 10
+
+
+class Tracer:
+    """Refuses a trace that cannot be made when it is made, before anything slow has started."""
+
+    def __init__(self, study: Study) -> None:
+        if not study.trace:
+            example = 'parameter = "game.discount" and range = [0.5, 0.99]'
+            raise InputError("trace", f"missing. Add a [trace] table with, say, {example}.")
+        self._study, self._axis = study, study.trace
+        self._span = Span(study, {"trace": study.trace})
+        self._plane = (against := study.trace.against) and Span(
+            study, {"trace": study.trace, "trace.against": against}
+        )
+        self._own = self._span.own_value(study.trace)
+        self._own_share = [] if self._own is None else [self._station(self._own)]
+        wanted = study.trace.simulate_at
+        self._simulated = (
+            _STATIONS[[*_SIMULATED]].tolist() if wanted is None else [*map(self._station, wanted)]
+        )
+
+    def _station(self, value: float) -> float:
+        share = self._axis.share(value)
+        nearest = _STATIONS[np.abs(_STATIONS - share).argmin()]
+        return float(nearest if abs(nearest - share) < 1e-9 else share)
+
+    @cached_property
+    def _stations(self) -> Array:
+        return np.unique([*_STATIONS, *self._own_share, *self._simulated])
+
+    @cached_property
+    def _diagram(self) -> Diagram:
+        searched = sorted({*_STATIONS[[*_SEARCHED]].tolist(), *self._own_share})
+        with progress_bar("Following rest points"):
+            return trace(lambda share: self._span.at(share).system, self._stations, searched)
+
+    @cached_property
+    def _rows(self) -> list[tuple[int, Node]]:
+        return [(k, node) for k, it in enumerate(self._diagram.branches, 1) for node in it.nodes]
+
+    @cached_property
+    def _by_share(self) -> dict[float, list[int]]:
+        """The positions of the rows at each value of the parameter."""
+        found = defaultdict(list)
+        for position, (_, node) in enumerate(self._rows):
+            found[node.share].append(position)
+        return dict(found)
+
+    def datasets(self) -> dict[str, xr.Dataset]:
+        datasets = {"branches": self._branches, "events": self._events(), **self._cycles()}
+        if self._plane:
+            datasets["map"] = describe_map(self._plane)
+        return datasets
+
+    @cached_property
+    def _branches(self) -> xr.Dataset:
+        diagram, nodes = self._diagram, [node for _, node in self._rows]
+        events = {it.node: k for k, seen in enumerate(diagram.events, 1) for it in seen}
+        leading = np.array([node.reading.leading for node in nodes], dtype=complex)
+        columns = {
+            "branch": np.array([number for number, _ in self._rows], dtype=int),
+            "parameter": np.array([self._axis.value(node.share) for node in nodes]),
+            "station": np.isin([node.share for node in nodes], self._stations),
+            "event": np.array([events.get(node, 0) for node in nodes], dtype=int),
+            "stability": np.array(self._stability, dtype=str),
+            "leading_real": leading.real,
+            "leading_imaginary": np.abs(leading.imag),
+            "residual": np.array([diagram.residuals[node] for node in nodes]),
+        }
+        ends = np.reshape([it.ends for it in diagram.branches], (-1, 2)).astype(str)
+        dataset = self._appraised([node.share for node in nodes], self._policies(nodes), "row")
+        return (
+            dataset.assign(
+                {name: ("row", it) for name, it in columns.items()} | self._marks(dataset)
+            )
+            .assign(
+                ends=(("number", "side"), ends),
+                unfollowed=(
+                    "unfollowed_at",
+                    np.array([*map(self._axis.value, diagram.unfollowed)], dtype=float),
+                ),
+            )
+            .assign_coords(number=np.arange(1, len(ends) + 1))
+            .assign_attrs(
+                parameter=", ".join(self._axis.keys),
+                range=self._axis.range,
+                logarithmic=int(self._axis.is_logarithmic),
+                own_value=np.nan if self._own is None else self._own,
+                searches=diagram.searched,
+                trace_in_doubt=int(diagram.in_doubt),
+            )
+        )
+
+    @cached_property
+    def _stability(self) -> list[Stability]:
+        """[row]. Where an eigenvalue crosses zero, rounding must not give a verdict."""
+        smooth = {
+            it.node for seen in self._diagram.events for it in seen if it.kind != Kind.BOUNDARY
+        }
+        return [
+            Stability.NON_HYPERBOLIC
+            if node in smooth and abs(node.reading.relative_leading.real) < 1e-3
+            else node.reading.stability
+            for _, node in self._rows
+        ]
+
+    def _policies(self, nodes: list[Node]) -> Array:
+        points = [self._span.at(it.share).system.polish(it.root[None])[0] for it in nodes]
+        return np.reshape(points, (-1, *self._span.at(0.0).evaluator.model.shape))
+
+    def _appraised(self, shares: list[float], policy: Array, axis: str) -> xr.Dataset:
+        """Each policy's outcomes in its own game. Where that is no market, profit gain is NaN."""
+        columns: dict[str, Any] = {}
+        for share in dict.fromkeys(shares):
+            evaluator, rows = self._span.at(share).evaluator, np.equal(shares, share)
+            rows &= np.isfinite(policy).all(axis=tuple(range(1, policy.ndim)))
+            for name, it in evaluator.outcomes(policy[rows]).items():
+                columns.setdefault(name, np.full((len(policy), *it.shape[1:]), np.nan))[rows] = it
+            if evaluator.benchmarks:
+                nash = columns.setdefault("static_nash", np.zeros(len(policy), dtype=bool))
+                nash[rows] = evaluator.is_static_nash(policy[rows])
+        evaluator = self._span.at(0.0).evaluator
+        variables = {name: ((axis, *AXES.get(name, ())), it) for name, it in columns.items()}
+        blank = evaluator.blank().drop_vars(["lower", "upper"], errors="ignore")
+        return blank.assign(variables | {"policy": ((axis, *evaluator.axes), policy)})
+
+    def _marks(self, dataset: xr.Dataset) -> dict[str, Any]:
+        """Only at stations, where every branch has a row."""
+        outcomes = {str(name): it.values for name, it in dataset.items()}
+        found: dict[str, Any] = {}
+        for share in self._stations.tolist():
+            evaluator, rows = self._span.at(share).evaluator, self._by_share.get(share)
+            if rows and evaluator.benchmarks:
+                here = {name: it[rows] for name, it in outcomes.items()}
+                for name, it in marks(evaluator, here, [self._stability[k] for k in rows]).items():
+                    found.setdefault(name, np.zeros(len(self._rows), dtype=bool))[rows] = it
+        return {name: ("row", it) for name, it in found.items()}
+
+    def _events(self) -> xr.Dataset:
+        diagram = self._diagram
+        events = [seen[0] for seen in diagram.events]
+        numbers = np.arange(1, len(diagram.branches) + 1)
+        on = [[branch.meets(seen) for branch in diagram.branches] for seen in diagram.events]
+        columns = {
+            "kind": np.array([it.kind for it in events], dtype=str),
+            "parameter": np.array([self._axis.value(it.node.share) for it in events], dtype=float),
+            "cause": np.array([it.cause for it in events], dtype=str),
+            "multiplicity": np.array([it.multiplicity for it in events], dtype=int),
+            "frequency": np.array([it.frequency for it in events], dtype=float),
+            "timescale": np.array([it.level + 1 for it in events], dtype=int),
+        }
+        nodes = [it.node for it in events]
+        return (
+            self._appraised([it.share for it in nodes], self._policies(nodes), "event")
+            .assign({name: ("event", it) for name, it in columns.items()})
+            .assign(
+                on_branch=(
+                    ("event", "number"),
+                    np.reshape(on, (len(on), len(numbers))).astype(bool),
+                )
+            )
+            .assign_coords(event=np.arange(1, len(events) + 1), number=numbers)
+        )
+
+    def _cycles(self) -> dict[str, xr.Dataset]:
+        """At some stations, if the rest points there suggest one."""
+        parts, shares = [], sorted({*_STATIONS[[*_CYCLED]].tolist(), *self._own_share})
+        with progress_bar("Looking for cycles") as progress:
+            for done, share in enumerate(shares, start=1):
+                verdicts = [self._rows[k][1].reading for k in self._by_share.get(share, ())]
+                if may_cycle(verdicts) and (at := self._span.at(share)).cycles:
+                    part = describe_cycles(at.evaluator, at.cycles)
+                    part["parameter"] = "cycle", [self._axis.value(share)] * len(at.cycles)
+                    part = part.assign_coords(multiplier=np.arange(part.sizes["multiplier"]))
+                    parts.append(part.drop_vars(["lower", "upper", "cycle"], errors="ignore"))
+                progress(done / len(shares))
+        if not parts:
+            return {}
+        joined = xr.concat(parts, "cycle", "all", "minimal", "override", join="outer")
+        return {"traced_cycles": joined.drop_vars("multiplier")}
+
+    def simulators(self, executor: Executor) -> dict[float, Simulator]:
+        runs = {"simulation.runs": self._axis.runs or min(_RUNS, self._study.simulation.runs)}
+        with inside("trace"):
+            return {
+                share: Simulator(self._span.variants.at(self._span.changes(share) | runs), executor)
+                for share in self._simulated
+            }
+
+    def runs(self, simulators: dict[float, Simulator]) -> dict[str, xr.Dataset]:
+        """Where runs end at some stations, and the nearest row of `branches` to each."""
+        shares, finals, nearest, gaps = [], [], [], []
+        for share, simulator in simulators.items():
+            final, rows = simulator.outcomes(), self._by_share.get(share, [])
+            points = self._branches["policy"].values[rows].reshape(1, len(rows), final[0].size)
+            apart = np.abs(final.reshape(len(final), 1, -1) - points)
+            apart = (apart / width(self._span.at(share).system.fields[0])).max(axis=2)
+            apart = np.column_stack([np.nan_to_num(apart, nan=np.inf), np.full(len(final), 2.0)])
+            shares += [share] * len(final)
+            finals.append(final)
+            nearest += np.array([*rows, -1])[apart.argmin(axis=1)].tolist()
+            gaps += apart.min(axis=1).tolist()
+        if not finals:
+            return {}
+        row = np.array(nearest)
+        return {
+            "traced_runs": self._appraised(shares, np.concatenate(finals), "run").assign(
+                parameter=("run", [*map(self._axis.value, shares)]),
+                branch=("run", np.append(self._branches["branch"], 0)[row]),
+                stability=("run", np.append(self._branches["stability"], "")[row]),
+                distance=("run", np.where(row < 0, np.nan, gaps)),
+            )
+        }

@@ -1,0 +1,1 @@
+"""`sweep`: simulations over a grid of settings."""

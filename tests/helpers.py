@@ -28,8 +28,8 @@ def study(game, learner=None, **simulation):
     return restpoint.Study(game=game, simulation=simulation, **seats)
 
 
-def seated(study, periods, runs=1):
-    """The table, its kernel, and a batch of runs with their histories."""
+def started(study, periods, runs=1):
+    """The matchup, its kernel, and a batch of runs with their histories."""
     table = matchup_of(study, periods)
     return table, table.kernel, *table.new_batch(0, range(runs))
 

@@ -4,7 +4,7 @@ import finite_oracle
 import numpy as np
 import oracle
 import pytest
-from helpers import ragged_game, seated, study
+from helpers import ragged_game, started, study
 from scipy.special import softmax
 from scipy.stats import entropy
 
@@ -54,7 +54,7 @@ def variables(ode, runs):
 def test_mean_increment_per_unit_step_is_the_field(case):
     half, count, made = 100_000, 24, study(*CONFORMANCE[case])
     ode = LearningODE(made.game.model, made.player_learners)
-    table, kernel, runs, histories = seated(made, 2 * half, count)
+    table, kernel, runs, histories = started(made, 2 * half, count)
     kernel(runs, histories, 0)
     for seat in table.player_keys:
         if "value" in runs[seat].dtype.names:
@@ -97,7 +97,7 @@ def test_the_jacobian_of_the_search_is_exact_off_the_simplex_too(game):
 
 def replay(made, periods):
     """After each period: its number, the state, the actions, the payoffs, and the next state."""
-    _, kernel, runs, histories = seated(made, periods)
+    _, kernel, runs, histories = started(made, periods)
     kernel(runs, histories, 0)
     yield runs[0]
     world = runs["world"]
@@ -208,7 +208,7 @@ def test_the_lyapunov_function_is_the_slides_and_falls_along_runs():
     along = rp.simulate(made).learning.lyapunov
     assert along.sum("state")[:, -1].max() < 0.01 * along.sum("state")[:, 0].min()
 
-    _, kernel, runs, histories = seated(made, 300_000)
+    _, kernel, runs, histories = started(made, 300_000)
     kernel(runs, histories, int(along.period[30]))
     players, (payoffs, transitions, _) = (
         [runs[0][f"player{i}"] for i in (0, 1)],

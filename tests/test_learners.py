@@ -6,7 +6,7 @@ import pytest
 import test_deep
 import test_finite_learners
 import test_gradient
-from helpers import KNOWING, linear_game, seated
+from helpers import KNOWING, linear_game, started
 
 import restpoint
 from restpoint.dynamics.field import scatter
@@ -47,7 +47,7 @@ def test_mean_increment_per_unit_step_is_the_field(case):
     name, changes = CONFORMANCE[case]
     study = restpoint.load_study(name, changes | {"learner.step": step})
     model = study.game.model
-    table, kernel, runs, histories = seated(study, 2 * half, count)
+    table, kernel, runs, histories = started(study, 2 * half, count)
     start = model.lower[:, None] + model.width[:, None] * np.random.default_rng(1).uniform(
         0.3, 0.6, model.shape
     )
@@ -81,7 +81,7 @@ def test_critic_fits_are_those_of_its_exact_window():
     study = restpoint.load_study(
         "bertrand", changes | {"learner.refit_power": 0, "learner.window_scale": 3}
     )
-    _, kernel, runs, histories = seated(study, periods)
+    _, kernel, runs, histories = started(study, periods)
     world, samples = runs["world"], []
     kernel(runs, histories, 0)
     for period in range(1, periods + 1):
@@ -113,7 +113,7 @@ def test_actor_critic_sees_only_its_own_experience():
 
 def test_exploration_is_uniform_at_the_stated_rate():
     study = restpoint.load_study("collusion", {"learner.step": 0, "learner.start": 3})
-    _, kernel, runs, histories = seated(study, 1, runs=20_000)
+    _, kernel, runs, histories = started(study, 1, runs=20_000)
     kernel(runs, histories, 1)
     actions = runs["world"]["actions"]
     explored = actions != 3

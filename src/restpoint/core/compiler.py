@@ -65,7 +65,7 @@ def _toolchain() -> str:
 
 @cache
 def _compiler(process: int) -> ThreadPoolExecutor:
-    """One per process, since a forked process inherits no threads."""
+    """The compiler's thread. Each process has its own, since a forked one inherits no threads."""
     return ThreadPoolExecutor(1)
 
 

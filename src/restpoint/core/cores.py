@@ -14,7 +14,7 @@ def available_cores() -> int:
 def on_cores[T, R](
     work: Callable[[T], R], parts: Sequence[T], workers: int | None, progress: Progress
 ) -> list[R]:
-    """In order. On Ctrl-C it does not wait for the parts in hand."""
+    """The results come in order. On Ctrl-C it does not wait for the parts in hand."""
     pool, found = ThreadPoolExecutor(workers or available_cores()), []
     try:
         for result in pool.map(work, parts):

@@ -19,8 +19,12 @@ class InputError(ValueError):
         super().__init__(f"{subject}: {problem}" if subject else problem)
 
     def __reduce__(self) -> tuple[object, ...]:
-        """So that it can come back from a worker."""
-        return InputError, (self.field, self.problem, *[self.value] * (self.value is not _NO_VALUE))
+        """It is pickled whole, so that it can come back from a worker."""
+        return InputError, (
+            self.field,
+            self.problem,
+            *([self.value] if self.value is not _NO_VALUE else []),
+        )
 
     def within(self, parent: str) -> InputError:
         """The same error, with its field named from one level further out."""

@@ -45,7 +45,7 @@ class Sheet(NamedTuple):
 
 
 def from_file(path: Path, thing: str, is_header: IsHeader | None = None) -> Sheet:
-    """From the header on, or with no test for one, every row."""
+    """The rows from the header on, or every row if there is no test for a header."""
     with reading(path, MAX_BYTES, thing):
         if path.suffix.lower() == ".xlsx":
             return _from_workbook(path, is_header or any)

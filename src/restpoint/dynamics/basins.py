@@ -41,16 +41,16 @@ class Attractors:
 
     @property
     def stability(self) -> list[Stability]:
-        return self.found.stability + [it.stability for it in self.cycles]
+        return self.found.stability + [cycle.stability for cycle in self.cycles]
 
     @cached_property
     def _nearby(self) -> tuple[Any, Indexes, Array]:
         """A search tree of their members, each member's number, and each number's radius."""
         from scipy.spatial import KDTree
 
-        parts = [it.members for it in self.found.sets]
-        parts += [resample(it.loop, 10 * SAMPLES) for it in self.cycles]
-        numbers = np.arange(1, len(parts) + 1).repeat([len(it) for it in parts])
+        parts = [rest.members for rest in self.found.sets]
+        parts += [resample(cycle.loop, 10 * SAMPLES) for cycle in self.cycles]
+        numbers = np.arange(1, len(parts) + 1).repeat([len(part) for part in parts])
         members = np.concatenate(parts) / width(self.found.field)
         radii = np.zeros(1 + len(parts))
         for number, stability in enumerate(self.stability, start=1):
@@ -71,8 +71,10 @@ class Attractors:
 
     @property
     def slowest_rate(self) -> float:
-        stable = (it for it in self.found.verdicts if it.stability == Stability.STABLE)
-        return min((-it.leading.real for it in stable), default=np.inf)
+        stable = (
+            verdict for verdict in self.found.verdicts if verdict.stability == Stability.STABLE
+        )
+        return min((-flags.leading.real for flags in stable), default=np.inf)
 
 
 def destinations(
@@ -133,8 +135,8 @@ def _step(motion: Motion, points: Array, slopes: Array, steps: Array) -> tuple[A
     last = motion.drift(onward)
     third = damp(last - (6 + np.sqrt(2)) * (second - middle) - 2 * (first - slopes))
     error, move = (
-        np.abs(step * it / motion.ranges).max(axis=1)
-        for it in ((first - 2 * second + third) / 6, second)
+        np.abs(step * change / motion.ranges).max(axis=1)
+        for change in ((first - 2 * second + third) / 6, second)
     )
     return (
         onward,
@@ -149,11 +151,11 @@ def _damping(
 ) -> Callable[[Array], Array]:
     """Multiplies by the inverse of I - gamma x step x Jacobian; without stiffness, by 1."""
     if not _is_stiff(motion):
-        return lambda it: it
+        return lambda vector: vector
     count, size = points.shape
     nudges = 1e-7 * motion.ranges
     nearby = motion.drift((points[:, None] + np.diag(nudges)).reshape(-1, size))
     jacobian = (nearby.reshape(count, size, size) - slopes[:, None]).swapaxes(1, 2) / nudges
     identity = np.broadcast_to(np.eye(size), jacobian.shape)
     inverse = solve_each(identity - _GAMMA * steps[:, None, None] * jacobian, identity)
-    return lambda it: np.einsum("bij,bj->bi", inverse, it)
+    return lambda vector: np.einsum("bij,bj->bi", inverse, vector)

@@ -53,18 +53,23 @@ def beside_foci(found: RestPoints[Any]) -> Array:
 def may_cycle(verdicts: Sequence[Reading]) -> bool:
     """Whether these rest points, all that a system has, suggest a cycle."""
     may_attract = (Stability.STABLE, Stability.SET_VALUED, Stability.NON_HYPERBOLIC)
-    return any(map(_is_focus, verdicts)) or all(it.stability not in may_attract for it in verdicts)
+    return any(map(_is_focus, verdicts)) or all(
+        verdict.stability not in may_attract for verdict in verdicts
+    )
 
 
 def _is_focus(verdict: Reading) -> bool:
-    return any(((it.real > 0) & (np.abs(it.imag) > 1e-6)).any() for it in verdict.by_level)
+    return any(
+        ((spectrum.real > 0) & (np.abs(spectrum.imag) > 1e-6)).any()
+        for spectrum in verdict.by_level
+    )
 
 
 def find_cycles(motion: Motion, flows: Flows, scale: Array) -> list[Cycle]:
     """The distinct cycles that these paths approach. `scale` is the policies' range."""
     cycles: list[Cycle] = []
     doubtful = 0
-    order = np.argsort([it.fate != Fate.CYCLES for it in flows.endings], kind="stable")
+    order = np.argsort([ending.fate != Fate.CYCLES for ending in flows.endings], kind="stable")
     for (fate, loop, turn), last in ((flows.endings[k], flows.last[k]) for k in order):
         if np.isnan(turn) or _is_on_one(loop[-1], cycles, scale):
             continue
@@ -126,5 +131,5 @@ def distances(points: Array, cycles: Sequence[Cycle], scale: Array | float = 1.0
 
 
 def _is_on_one(point: Array, cycles: Sequence[Cycle], scale: Array) -> bool:
-    reaches = np.array([np.ptp(it.loop / scale, axis=0).max() for it in cycles])
+    reaches = np.array([np.ptp(cycle.loop / scale, axis=0).max() for cycle in cycles])
     return bool((distances(point[None], cycles, scale) < _SAME * np.minimum(3 * reaches, 1)).any())

@@ -31,7 +31,7 @@ class RestPoints[F: Field]:
         return np.reshape([found.point for found in self.sets], (-1, len(self.field.lower)))
 
     def jacobian(self, position: int) -> Array | Stability:
-        """Of the ODE, before the timescales' weights; or why there is none."""
+        """The ODE's Jacobian before the timescales' weights, or why there is none."""
         return linearisations(self.field, self.sets[position].point[None])[0]
 
     @cached_property
@@ -43,7 +43,7 @@ class RestPoints[F: Field]:
 
     @property
     def stability(self) -> list[Stability]:
-        return [it.stability for it in self.verdicts]
+        return [verdict.stability for verdict in self.verdicts]
 
     def nearest(self, points: Array) -> tuple[Indexes, Array]:
         """For each point, the position of the nearest set and the nearest member of it."""
@@ -70,7 +70,7 @@ class RestPoints[F: Field]:
 def fast_rest_points(
     field: Field, anchor: Array, free: Mask, scales: Timescales
 ) -> RestPoints[Any]:
-    """Of the `free` coordinates, with the others held where they are in `anchor`."""
+    """The rest points of the `free` coordinates, with the others held as in `anchor`."""
     fast = Restricted(field, anchor, free)
     return RestPoints(
         fast, find_rest_points([fast]), Timescales(scales.levels[free], scales.weights[free])

@@ -84,7 +84,9 @@ class Reading(NamedTuple):
 
 def _deciding(by_level: Sequence[Spectrum]) -> int:
     """The position of the first level that is not attracted, or else of the slowest."""
-    return next((k for k, it in enumerate(by_level) if it[0].real >= -zero(it)), -1)
+    return next(
+        (k for k, spectrum in enumerate(by_level) if spectrum[0].real >= -zero(spectrum)), -1
+    )
 
 
 def zero(eigenvalues: Spectrum) -> float:

@@ -18,12 +18,12 @@ class Starts:
 
     @property
     def most(self) -> int:
-        """After so many, the search gives up."""
+        """The number of starts after which the search gives up."""
         return 5000
 
     @property
     def rounds(self) -> int:
-        """After so many rounds of starts, the search gives up."""
+        """The number of rounds of starts after which the search gives up."""
         return 16
 
     @property
@@ -60,5 +60,5 @@ class Starts:
         return np.concatenate(starts)
 
     def last(self, field: Field, random: Generator) -> Array:
-        """Of too many roots to list, those that attract matter most, and flows find them."""
+        """The last starts. Where roots are too many to list, flows find those that attract."""
         return flow(field, self.draw(field, random, _LAST_FLOWS), _FLOW_STEPS.repeat(2))[-1]

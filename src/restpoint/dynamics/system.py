@@ -40,12 +40,14 @@ class System(Protocol):
         """The rest points that these roots of a field stand for."""
 
     def jacobians(self, roots: Array, version: int) -> list[Array | Stability]:
-        """Of the ODE at each root, before the timescales' weights; or why there is none."""
+        """The ODE's Jacobian at each root before the timescales' weights, or why it has none."""
 
     def pieces(self, point: Array, version: int) -> Indexes:
-        """[coordinate]"""
+        """[coordinate]: the piece of the field that each follows at this point."""
 
 
 def read(system: System, roots: Array, version: int) -> list[Reading]:
     """The verdicts on isolated rest points."""
-    return [Reading.of(it, system.timescales) for it in system.jacobians(roots, version)]
+    return [
+        Reading.of(jacobian, system.timescales) for jacobian in system.jacobians(roots, version)
+    ]

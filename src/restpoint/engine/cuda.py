@@ -59,13 +59,13 @@ def on_gpu(job: Job, chunks: Sequence[range], tell: Callable[[float], None]) -> 
 
     def batches() -> Iterator[_Batch]:
         for chunk in chunks:
-            orders = [[*it.batches()] for it in job.orders(chunk)]
-            slots = started[chunk] = [[None] * len(it) for it in orders]
+            orders = [[*order.batches()] for order in job.orders(chunk)]
+            slots = started[chunk] = [[None] * len(parts) for parts in orders]
             for parts, slot in zip(orders, slots, strict=True):
-                yield from (_Batch(it, slot, k) for k, it in enumerate(parts))
+                yield from (_Batch(order, slot, k) for k, order in enumerate(parts))
 
     def finished() -> Finished:
-        for chunk in [it for it, slots in started.items() if all(map(all, slots))]:
+        for chunk in [done for done, slots in started.items() if all(map(all, slots))]:
             yield chunk, job.digest(chunk, map(joined, started.pop(chunk)))
 
     def signature(batch: _Batch) -> Any:
@@ -79,9 +79,9 @@ def on_gpu(job: Job, chunks: Sequence[range], tell: Callable[[float], None]) -> 
                 )
             yield from finished()
             parts: list[Arrays] = [
-                it for slots in started.values() for slot in slots for it in slot if it
+                part for slots in started.values() for slot in slots for part in slot if part
             ]
-            tell(sum(len(it["status"]) for it in parts))
+            tell(sum(len(part["status"]) for part in parts))
     yield from finished()
 
 
@@ -125,7 +125,7 @@ class _Card:
 
     def _fill(self) -> bool:
         """Says whether any lane holds a run."""
-        free = deque(_stretches(np.flatnonzero([it is None for it in self._holders])))
+        free = deque(_stretches(np.flatnonzero([holder is None for holder in self._holders])))
         while free and (batch := self._filling):
             lanes = free.popleft()
             count = min(len(lanes), len(batch.runs) - batch.sent)
@@ -135,13 +135,13 @@ class _Card:
             )
             self._holders[lanes[0] : lanes[0] + count] = [(batch, row) for row in rows]
             self._taken[lanes[:count]], batch.sent = 0, rows.stop
-            free.extendleft([lanes[count:]] * (count < len(lanes)))
+            free.extendleft([lanes[count:]] if count < len(lanes) else [])
             if batch.sent == len(batch.runs):
                 self._filling = next(self._batches, None)
         return any(self._holders)
 
     def _empty(self) -> list[_Batch]:
-        held = np.array([it is not None for it in self._holders])
+        held = np.array([holder is not None for holder in self._holders])
         complete = []
         for lanes in _stretches(np.flatnonzero(held & (self._taken == len(self._times)))):
             span = slice(lanes[0], lanes[-1] + 1)
@@ -152,11 +152,11 @@ class _Card:
                 batch, row = holder
                 batch.runs[row], batch.snapshots[row] = runs[k], snapshots[k]
                 batch.left -= 1
-                complete += [batch] * (batch.left == 0)
+                complete += [batch] if batch.left == 0 else []
             self._holders[span] = [None] * len(lanes)
         return complete
 
 
 def _stretches(lanes: Indexes) -> list[Indexes]:
-    """Of neighbours, each of which takes one copy."""
+    """The stretches of neighbouring lanes, each of which takes one copy."""
     return np.split(lanes, np.flatnonzero(np.diff(lanes) > 1) + 1) if len(lanes) else []

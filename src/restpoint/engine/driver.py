@@ -75,7 +75,7 @@ class Runs:
 
 def split(total: int, size: int, done: Sequence[range] = ()) -> list[range]:
     """Chunks of at most `size` that cover the runs which are not done."""
-    edges = [range(0), *sorted(done, key=lambda it: it.start), range(total, total)]
+    edges = [range(0), *sorted(done, key=lambda chunk: chunk.start), range(total, total)]
     gaps = (range(before.stop, after.start) for before, after in pairwise(edges))
     return [gap[first : first + size] for gap in gaps for first in range(0, len(gap), size)]
 
@@ -83,7 +83,7 @@ def split(total: int, size: int, done: Sequence[range] = ()) -> list[range]:
 def play(
     matchup: Matchup, runs: int, periods: int, seed: int, workers: int | None = None
 ) -> Played:
-    """On threads, and with nothing saved on the way."""
+    """Plays the runs on threads, and saves nothing on the way."""
     check_fits(matchup, runs, periods)
     job, workers = Runs.of(matchup, runs, periods, seed), threads_for(matchup, workers)
     chunks = split(runs, job.chunk_size(workers))

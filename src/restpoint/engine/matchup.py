@@ -38,7 +38,7 @@ class Matchup:
         self.player_keys = [f"player{i}" for i in range(arena.players)]
         ends = np.cumsum([0, *(program.history_length for program in programs)])
         values = {
-            seat: program.values for seat, program in zip(self.player_keys, programs, strict=True)
+            key: program.values for key, program in zip(self.player_keys, programs, strict=True)
         }
         values |= {"world": {**arena.values, "payoff_level": arena.payoff_level}}
         stopping = {"patience": patience or _NEVER, "earliest_stop": earliest_stop}
@@ -69,7 +69,7 @@ class Matchup:
     def snapshot_type(self) -> np.dtype[Any]:
         fields = self.snapshot_fields.items()
         return record_type(
-            [(f"{owner}_{name}", it.dtype, it.shape) for (owner, name), it in fields]
+            [(f"{owner}_{name}", field.dtype, field.shape) for (owner, name), field in fields]
         )
 
     def fields(self, kind: str) -> dict[tuple[str, str], Record]:
@@ -102,7 +102,9 @@ class Matchup:
         if not until:
             self.kernel(runs, histories, 0)
         while since < until:
-            since = min([until, *(since + it.every - since % it.every for it in hooks.values())])
+            since = min(
+                [until, *(since + hook.every - since % hook.every for hook in hooks.values())]
+            )
             self.kernel(runs, histories, since)
             for player, hook in hooks.items():
                 if since % hook.every == 0:
@@ -122,7 +124,9 @@ class Matchup:
 
     @cached_property
     def gpu_kernel(self) -> Any:
-        shapes = {(owner, name): it.shape for (owner, name), it in self.snapshot_fields.items()}
+        shapes = {
+            (owner, name): field.shape for (owner, name), field in self.snapshot_fields.items()
+        }
         return self._compiled(compile_for_gpu, gpu_source(self.arena, self.programs, shapes))
 
     def sharing(self, kernels: dict[Any, Any]) -> Self:
@@ -179,7 +183,11 @@ class Matchup:
             *((name, np.int64) for name in ("next_mark", "mark_count")),
             ("marked_periods", np.int64, (MARKS,)),
             ("marked_earnings", np.float64, (MARKS, *each)),
-            *[("policies", np.float64, (*each, *arena.policy_shape))] * is_watched(self.programs),
+            *(
+                [("policies", np.float64, (*each, *arena.policy_shape))]
+                if is_watched(self.programs)
+                else []
+            ),
             ("world", record_type(world)),
             *zip(self.player_keys, memories, strict=True),
         ]

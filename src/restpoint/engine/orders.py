@@ -49,7 +49,7 @@ class Order:
             yield replace(self, indexes=self.indexes[first : first + self.batch_size])
 
     def blank_snapshots(self) -> Record:
-        """[run, time]"""
+        """[run, time]: records for the snapshots, all zero."""
         return np.zeros((len(self.indexes), len(self.times)), self.matchup.snapshot_type)
 
     def results(self, runs: Record, histories: Array, snapshots: Record) -> Arrays:
@@ -103,7 +103,7 @@ def _mean_payoffs(runs: Record) -> Arrays:
 def joined(parts: Iterable[Arrays]) -> Arrays:
     first, *others = parts
     return (
-        {name: np.concatenate([first[name], *(it[name] for it in others)]) for name in first}
+        {name: np.concatenate([first[name], *(other[name] for other in others)]) for name in first}
         if others
         else first
     )
@@ -153,7 +153,7 @@ class Played:
 
     @property
     def mixed(self) -> dict[int, Array]:
-        """By player, [run, observation, action]: any last policy that `paths` cannot hold."""
+        """The last policies [run, observation, action] that `paths` cannot hold, by player."""
         kept = {i: self.kept.get((f"player{i}", "policy")) for i in range(self.paths.shape[2])}
         return {i: policy for i, policy in kept.items() if policy is not None}
 
@@ -168,5 +168,5 @@ class Played:
         return np.stack([blank if field is None else field for field in own], axis=axis)
 
     def _fields(self, kind: str) -> dict[tuple[str, str], Array]:
-        named = ((key.split(), it) for key, it in self.arrays.items())
-        return {(key[1], key[2]): it for key, it in named if key[0] == kind}
+        named = ((key.split(), array) for key, array in self.arrays.items())
+        return {(key[1], key[2]): array for key, array in named if key[0] == kind}

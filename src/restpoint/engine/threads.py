@@ -31,10 +31,10 @@ def on_threads(
     with ThreadPoolExecutor(workers) as pool:
         try:
             while pending := pending | {
-                pool.submit(work, it) for it in islice(waiting, 2 * workers - len(pending))
+                pool.submit(work, chunk) for chunk in islice(waiting, 2 * workers - len(pending))
             }:
                 done, pending = wait(pending, timeout=0.1, return_when=FIRST_COMPLETED)
-                for future in sorted(done, key=lambda it: it.exception() is not None):
+                for future in sorted(done, key=lambda task: task.exception() is not None):
                     reached.pop(future.result()[0], None)
                     yield future.result()
                 tell(sum([*reached.values()]))
@@ -49,7 +49,10 @@ def do_chunk(
     orders = job.orders(chunk)
     return job.digest(
         chunk,
-        (joined(play_batch(it, between_blocks) for it in order.batches()) for order in orders),
+        (
+            joined(play_batch(batch, between_blocks) for batch in order.batches())
+            for order in orders
+        ),
     )
 
 

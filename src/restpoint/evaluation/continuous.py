@@ -42,7 +42,7 @@ class ContinuousEvaluator(ExplicitEvaluator[ContinuousModel]):
         return {"mean_action": policy, **self.model.stage_measures(policy)}
 
     def collusiveness(self, outcomes: Mapping[str, Array]) -> Array:
-        """By mean actions, as in Possnig's section 6.1: the least output, or the highest prices."""
+        """A score that rises as output falls or prices rise, as in Possnig's section 6.1."""
         assert self.benchmarks
         return self.benchmarks.upward * outcomes["mean_action"].sum(axis=1) / self.model.width.sum()
 
@@ -83,7 +83,7 @@ class ContinuousEvaluator(ExplicitEvaluator[ContinuousModel]):
         return options.levels[np.arange(len(choice)), choice]
 
     def play(self, runs: xr.Dataset) -> Play:
-        """A player chooses among even steps, its own action, and its exact static and full replies."""
+        """A player's options are even steps, its own action, and its static and full replies."""
         model, policy = self.model, runs["policy"].values
         myopic = best_response_field(replace(model, discount=np.zeros_like(model.discount)))
         replies = [best_responses(field.versions()[1], policy) for field in (myopic, self.field)]

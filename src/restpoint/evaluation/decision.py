@@ -17,7 +17,7 @@ _MAX_IMPROVEMENTS = 500
 
 @dataclass(frozen=True)
 class DecisionProblem:
-    """Rewards and values are measured from a typical payoff, so that a high level costs no digits."""
+    """Rewards and values are measured from a typical payoff, to keep their digits."""
 
     play: Play
     player: int

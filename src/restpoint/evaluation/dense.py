@@ -40,7 +40,7 @@ class DenseEvaluator(ExplicitEvaluator[DenseGame]):
     def by_state(self, policy: Array) -> dict[str, Array]:
         if not (gridded := self.model.gridded):
             return {}
-        measures = {name: expect(it, policy) for name, it in gridded.measures.items()}
+        measures = {name: expect(array, policy) for name, array in gridded.measures.items()}
         return {"mean_action": expect(gridded.levels, policy[:, None]), **measures}
 
     def blank(self) -> xr.Dataset:
@@ -48,7 +48,7 @@ class DenseEvaluator(ExplicitEvaluator[DenseGame]):
 
     @cached_property
     def _source(self) -> Evaluator[Any] | None:
-        """That of the market or continuous game, if this game is one written out."""
+        """The evaluator of the market or continuous game, if this game is one written out."""
         from restpoint.evaluation.families import evaluator_of
 
         gridded = self.model.gridded

@@ -56,7 +56,7 @@ class Evaluator[M: AnyModel](ABC):
 
     @abstractmethod
     def describe_given(self, policy: Array, starts: Indexes) -> xr.Dataset:
-        """As `describe_runs`, for valid policies in one of the `policy_forms`."""
+        """What valid policies in one of the `policy_forms` are worth, as in `describe_runs`."""
 
     @abstractmethod
     def is_valid(self, policy: Array, starts: Indexes) -> Mask:
@@ -87,7 +87,7 @@ class Evaluator[M: AnyModel](ABC):
 
     @cached_property
     def benchmarks(self) -> Benchmarks | None:
-        """None unless the game is a market."""
+        """The static Nash equilibrium and the joint optimum; None unless the game is a market."""
         return if_distinct(self.find_benchmarks(), self.model.stakes)
 
     def best_payoffs(self, options: Options, player: int) -> Array:

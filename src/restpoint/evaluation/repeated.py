@@ -1,7 +1,7 @@
 """Policies in a market on a grid: their long-run outcomes and their limit cycles.
 
 The variable `policy` is [player, state]: the position of an action, from 0, for each thing that is
-remembered. For a player who mixes, that is its likeliest action, and `mixed_policy` has the chances.
+remembered. For a player who mixes, it is the likeliest; `mixed_policy` has the chances.
 """
 
 from collections.abc import Iterable, Mapping, Sequence
@@ -158,15 +158,13 @@ class RepeatedEvaluator(Evaluator[RepeatedGame]):
         return (shares / shares.sum(axis=2, keepdims=True)).astype(np.float32)
 
     def _values(self, play: Play) -> dict[str, Array]:
-        """By observation, a player's value is the mean over the states in which it then moves."""
-        model = self.model
+        """An observation's value is a long-run mean over the states in which it leads to a move."""
+        model, shares = self.model, play.shares.reshape(play.runs, -1)
         found = values_by_state(play, [DecisionProblem(play, i) for i in range(len(model.players))])
         seen = as_chances(model.observed, model.observation_count)
-        moves = np.where(model.weights.T[..., None], seen, 0)
-        return found | {
-            "value": np.einsum("ris,iso->rio", found["value"], moves) / moves.sum(axis=1),
-            "stationary": play.shares.reshape(play.runs, -1) @ seen,
-        }
+        weights = np.maximum(shares, 1e-30)[:, None] * model.weights.T
+        means = (found["value"] * weights) @ seen / (weights @ seen)
+        return found | {"value": means, "stationary": shares @ seen}
 
     def _cycles(self, play: Play, starts: Indexes) -> dict[str, Any]:
         model, rows = self.model, np.flatnonzero(play.shares)

@@ -27,7 +27,7 @@ class StageGames:
     def of(
         payoffs: Array, counts: Any, stakes: Array, ordered: Callable[[int], Array] | None = None
     ) -> StageGames:
-        """From payoffs [state, ..., player], and each state's `counts` of actions.
+        """Compares payoffs [state, ..., player], given each state's `counts` of actions.
 
         States with the same payoffs may list their actions in different orders. Then `ordered`
         gives a state's payoffs over the stakes in a standard order.

@@ -41,7 +41,7 @@ def connected(scheduler: Any) -> Iterator[Any]:
 
 
 def threads_of(client: Any) -> int:
-    """At least 1, since workers may come later."""
+    """The cluster's threads, counted as at least 1 since workers may come later."""
     return max(int(sum(client.nthreads().values())), 1)
 
 

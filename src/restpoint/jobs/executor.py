@@ -51,8 +51,8 @@ class Executor:
         with storage.holding(folder, study, source):
             self._folder = folder, study
             yield
-            for it in self._checkpoints:
-                it.discard()
+            for store in self._checkpoints:
+                store.discard()
 
     def _on_card(self, matchup: Matchup) -> bool:
         """A matchup with hooks is played on the CPU, and only its hooks use the card."""
@@ -61,7 +61,7 @@ class Executor:
     def prepare(self, matchup: Matchup, periods: int, sizes: set[int]) -> None:
         """Compiles, so that no clock counts that. A GPU checks no index, so the CPU tries first."""
         if self.scheduler is None and self._on_card(matchup):
-            if any(it.checked for it in matchup.programs):
+            if any(program.checked for program in matchup.programs):
                 play(matchup, 1, min(periods, _CHECKED_PERIODS), 0)
             _ = matchup.gpu_kernel
         elif self.scheduler is None:

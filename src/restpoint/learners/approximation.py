@@ -64,8 +64,8 @@ class FormulaField:
             if not block.step.at(1):
                 raise InputError(f"{place}.step", "is 0. Make these variables parameters.")
             noises, bounds = (
-                by_name(f"{place}.{it}", getattr(block, it), names, "variable")
-                for it in ("noise", "bounds")
+                by_name(f"{place}.{key}", getattr(block, key), names, "variable")
+                for key in ("noise", "bounds")
             )
             for name, noise, (_, ends) in zip(names, noises, bounds, strict=True):
                 check_name(f"{place}.drift", name, symbols)
@@ -103,7 +103,7 @@ class FormulaField:
         return Equations(self.drift(points), np.stack(slopes, axis=-1), np.zeros(len(points), bool))
 
     def matchup(self, start: Array | None) -> Matchup:
-        """For the engine: one player, whose policy is the variables."""
+        """The approximation for the engine: one player, whose policy is the variables."""
         shape = (len(self.names),)
         layout: Layout = [(name, np.float64, shape) for name in ("lower", "upper")]
         layout += [("parameters", np.float64, self.parameters.shape), ("step", SCHEDULE, shape)]
@@ -112,7 +112,7 @@ class FormulaField:
             "upper": self.upper if start is None else start,
             "parameters": self.parameters,
             "step": {
-                name: [getattr(it, name) for it in self.steps] for name in Schedule.model_fields
+                name: [getattr(step, name) for step in self.steps] for name in Schedule.model_fields
             },
         }
         program = Program(layout, values, _start, _abstain, _update(self.drifts + self.noises))

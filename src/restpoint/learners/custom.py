@@ -92,12 +92,16 @@ class Custom(Learner):
 
     def own_memory(self, shape: tuple[int, ...], taken: Layout) -> tuple[Layout, dict[str, Any]]:
         """The fields for the rule's arrays and numeric settings, and the settings' values."""
-        numbers = {name: it for name, it in self if isinstance(it, int | float) and name != "start"}
+        numbers = {
+            name: setting
+            for name, setting in self
+            if isinstance(setting, int | float) and name != "start"
+        }
         arrays = [self.arrays] if isinstance(self.arrays, str) else self.arrays
         layout: Layout = [(name, np.float64, shape) for name in arrays]
         layout += [
-            (name, np.float64 if isinstance(it, float) else np.int64)
-            for name, it in numbers.items()
+            (name, np.float64 if isinstance(setting, float) else np.int64)
+            for name, setting in numbers.items()
         ]
         names = [*_RESERVED, *(field[0] for field in (*taken, *layout))]
         for name in names:
@@ -142,7 +146,9 @@ def using(rules: Iterable[type[Custom]]) -> Iterator[None]:
 @contextmanager
 def explaining_rules(learners: Sequence[Learner]) -> Iterator[None]:
     """Turns a failure of a user's compiled steps into an error that says where to look."""
-    if not (names := dict.fromkeys(type(it).__name__ for it in learners if it.is_custom)):
+    if not (
+        names := dict.fromkeys(type(learner).__name__ for learner in learners if learner.is_custom)
+    ):
         yield
         return
     from numba.core.errors import NumbaError

@@ -51,4 +51,4 @@ class Learner(Settings):
 
     @abstractmethod
     def why_no_field(self) -> str | None:
-        """None if the learner has a limiting ODE."""
+        """Why the learner has no limiting ODE, or None if it has one."""

@@ -41,15 +41,20 @@ def by_schedules(
     view: Array,
     shares: Array | None = None,
 ) -> Linearised:
-    """With a schedule for each coordinate, which is updated in these `shares` of the periods."""
+    """The linearised recursion, if each coordinate is updated in these `shares` of periods."""
     often = np.ones(len(schedules)) if shares is None else shares
 
     def steps(period: float) -> Array:
         return np.array(
-            [m * it.at(max(m * period, 1)) for m, it in zip(often, schedules, strict=True)]
+            [
+                m * schedule.at(max(m * period, 1))
+                for m, schedule in zip(often, schedules, strict=True)
+            ]
         )
 
-    powers = np.array([np.inf if it.order[0] else it.order[1] for it in schedules])
+    powers = np.array(
+        [np.inf if schedule.order[0] else schedule.order[1] for schedule in schedules]
+    )
     return Linearised(
         jacobian, noise / np.sqrt(np.outer(often, often)), steps, powers, ranges, view
     )

@@ -34,7 +34,7 @@ class Bertrand(OnGrid):
     def _market(self, price: Array, shock: float) -> dict[str, Array]:
         choke = self._choke(shock)
         sold, last = (
-            np.maximum(self.intercept + shock - self.slope * it, 0) for it in (price, choke)
+            np.maximum(self.intercept + shock - self.slope * level, 0) for level in (price, choke)
         )
         sold = sold * (price <= choke + 1e-12 * abs(choke))
         surplus = np.maximum(choke - price, 0) * (sold + last) / 2
@@ -48,7 +48,9 @@ class Bertrand(OnGrid):
 
     def _mean_market(self, price: Array) -> dict[str, Array]:
         found = [self._market(price, shock) for shock in self.demand_shocks]
-        return {name: self.chances @ np.array([it[name] for it in found]) for name in found[0]}
+        return {
+            name: self.chances @ np.array([market[name] for market in found]) for name in found[0]
+        }
 
     def benchmark_actions(self) -> Array:
         """The lowest-cost firm just undercuts the next cost, or sets its monopoly price."""

@@ -162,5 +162,9 @@ def _top(profit_and_slope: Callable[[Array], tuple[Array, Array]], most: float) 
         raise InputError("costs", "leave a firm with no sales. Lower them, or raise its quality.")
     k = peaks[np.maximum(profits[peaks], profits[peaks + 1]).argmax()]
     return float(
-        brentq(lambda it: profit_and_slope(np.array(it))[1], *points[k : k + 2], xtol=1e-15 * most)
+        brentq(
+            lambda markup: profit_and_slope(np.array(markup))[1],
+            *points[k : k + 2],
+            xtol=1e-15 * most,
+        )
     )

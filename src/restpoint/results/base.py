@@ -65,7 +65,7 @@ class Results:
         """A figure of the report, by one of `figure_names`."""
         figures = available_figures(self.facts)
         name = name or next(
-            (it for it in ("portrait", "diagram", *figures) if it in figures), "portrait"
+            (usual for usual in ("portrait", "diagram", *figures) if usual in figures), "portrait"
         )
         if name not in figures:
             raise InputError(
@@ -90,7 +90,9 @@ class Results:
         return for_notebook(self.facts)
 
     def __repr__(self) -> str:
-        shown = (f"{it.title}\n{it.frame().to_string(index=False)}" for it in tables(self.facts))
+        shown = (
+            f"{shown.title}\n{shown.frame().to_string(index=False)}" for shown in tables(self.facts)
+        )
         return "\n\n".join([self.facts.title, self.answer, *shown])
 
 

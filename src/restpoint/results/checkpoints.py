@@ -54,7 +54,7 @@ def _chunks(job: Path) -> list[tuple[int, int, Path]]:
 
 
 class Checkpoints:
-    """In a results folder that is held for `study`. Another release's chunks are not used."""
+    """A job's chunks in a folder that is held for `study`. Another release's are not used."""
 
     def __init__(self, folder: Path, study: str, job: str) -> None:
         self._folder = folder / UNFINISHED / f"{job}-{version('restpoint')}-study-{_digest(study)}"

@@ -35,7 +35,10 @@ def write_files(facts: Facts, folder: Path, formats: str | Sequence[str] | None)
 
 def _chosen(formats: str | Sequence[str] | None) -> list[str]:
     given = formats if isinstance(formats, str) else ",".join(formats or FORMATS)
-    names = [_SPELLINGS.get(it, it) for it in (it.strip(" .") for it in given.lower().split(","))]
+    names = [
+        _SPELLINGS.get(name, name)
+        for name in (name.strip(" .") for name in given.lower().split(","))
+    ]
     for name in names:
         if name not in FORMATS:
             raise InputError("format", f"is unknown. {suggest(name, FORMATS)}", name)
@@ -43,12 +46,14 @@ def _chosen(formats: str | Sequence[str] | None) -> list[str]:
 
 
 def _files(facts: Facts, formats: list[str]) -> Iterator[tuple[str, bytes]]:
-    if writers := [DATA[it] for it in formats if it in DATA]:
+    if writers := [DATA[name] for name in formats if name in DATA]:
         for name in tidy.names(facts):
             table = tidy.table(facts, name)
             yield from ((f"{name}.{suffix}", write(table)) for suffix, write in writers)
     if "latex" in formats:
-        yield from ((f"{it.name}.tex", as_latex(it).encode()) for it in tables(facts, brief=False))
-    if images := [it for it in formats if it in IMAGES]:
+        yield from (
+            (f"{shown.name}.tex", as_latex(shown).encode()) for shown in tables(facts, brief=False)
+        )
+    if images := [name for name in formats if name in IMAGES]:
         for name, plan in available_figures(facts).items():
             yield from ((f"{name}.{kind}", as_image(plan.draw(), kind)) for kind in images)

@@ -27,7 +27,7 @@ _MOST_FEATURED = 16
 
 @dataclass(frozen=True)
 class Facts:
-    """As in a continuous game. `FiniteFacts` changes those that depend on a policy's form."""
+    """The readings of a continuous game's results. Subclasses read other forms of policy."""
 
     entry: ClassVar[str] = "action"  # what a policy's numbers are
     per_line: ClassVar[int] = 3  # states to a line of a table
@@ -44,7 +44,7 @@ class Facts:
     @cached_property
     def game(self) -> xr.Dataset:
         """A dataset with the game's axes, its bounds and the provenance."""
-        return self[next(it for it in ("rest_points", "runs", "sweep") if it in self)]
+        return self[next(name for name in ("rest_points", "runs", "sweep") if name in self)]
 
     @cached_property
     def study(self) -> dict[str, Any]:
@@ -155,7 +155,7 @@ class Facts:
         return int(runs["policy"][0].size)
 
     def plain_policy(self, policy: Any) -> Any:
-        """From nested lists of the saved shape, to those that users read."""
+        """A policy as users read it, from nested lists of the saved shape."""
         return policy
 
     @cached_property
@@ -181,7 +181,7 @@ class Facts:
 
     def by_state(self, spans: list[str]) -> list[str]:
         if len(set(spans)) == 1:
-            return [spans[0] + " in every state" * (len(spans) > 1)]
+            return [spans[0] + (" in every state" if len(spans) > 1 else "")]
         return [f"{span} in {state}" for span, state in zip(spans, self.states, strict=True)]
 
     def policy_lines(self, point: xr.Dataset) -> list[tuple[str, list[str]]]:

@@ -35,7 +35,7 @@ class FiniteFacts(Facts):
         return f"{super().entry_label(player, state)}: chance of {name}"
 
     def plain_policy(self, policy: Any) -> Any:
-        """Without the padding."""
+        """A policy without the entries of actions that do not exist."""
         return [
             [mix[: len(names)] for mix, names in zip(row, own, strict=True)]
             for row, own in zip(policy, self.actions, strict=True)
@@ -75,5 +75,5 @@ class FiniteFacts(Facts):
             f"{labels[k]}: {chances[k]}"
             for k in sorted(played[: _MOST_ACTIONS if len(played) <= _MOST_ACTIONS else 3])
         ]
-        rest = [f"{len(played) - len(shown):,} others"] * (len(played) > len(shown))
+        rest = [f"{len(played) - len(shown):,} others"] if len(played) > len(shown) else []
         return f"({', '.join(shown + rest)})"

@@ -29,9 +29,9 @@ def as_csv(table: pd.DataFrame) -> bytes:
         return f"'{cell}" if isinstance(cell, str) and cell.startswith(_FORMULA_MARKS) else cell
 
     texts = {
-        name: it.map({cell: guarded(cell) for cell in it.unique()})
-        for name, it in table.items()
-        if it.dtype.kind not in "biuf"
+        name: column.map({cell: guarded(cell) for cell in column.unique()})
+        for name, column in table.items()
+        if column.dtype.kind not in "biuf"
     }
     return table.assign(**texts).rename(columns=guarded).to_csv(index=False).encode()
 
@@ -41,7 +41,7 @@ def as_parquet(table: pd.DataFrame) -> bytes:
 
 
 def as_stata(table: pd.DataFrame) -> bytes:
-    """For Stata 14 and later. Each variable is labelled with its column's own name.
+    """A file for Stata 14 and later. Each variable is labelled with its column's own name.
 
     Stata has no 64-bit integers, so a column with a number of 2^53 or more is written as text.
     """

@@ -21,7 +21,7 @@ class GridFacts(Facts):
 
     @property
     def grids(self) -> Array:
-        """[player, action]"""
+        """[player, action]: the value of each action."""
         return self.game["grid"].values
 
     @cached_property
@@ -30,7 +30,9 @@ class GridFacts(Facts):
 
     @cached_property
     def states(self) -> list[str]:
-        return [*state_names([self.game[it] for it in self.remembered], self.game.sizes["state"])]
+        return [
+            *state_names([self.game[name] for name in self.remembered], self.game.sizes["state"])
+        ]
 
     def policy_entries(self, runs: xr.Dataset) -> int:
         return int(runs["policy"][0].size * self.grids.shape[1])

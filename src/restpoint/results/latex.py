@@ -5,8 +5,8 @@ import re
 from restpoint.results.table import Table
 
 _ESCAPES = str.maketrans(
-    {it: f"\\{it}" for it in "#$%&_{}"}
-    | {it: f"{{{it}}}" for it in "[]*`"}  # each can join what comes before it
+    {mark: f"\\{mark}" for mark in "#$%&_{}"}
+    | {mark: f"{{{mark}}}" for mark in "[]*`"}  # each can join what comes before it
     | {
         "\\": r"\textbackslash{}",
         "^": r"\textasciicircum{}",
@@ -31,7 +31,7 @@ def as_latex(table: Table) -> str:
         return " & ".join(map(_cell, cells, kinds, strict=True)) + r" \\"
 
     spaced = any("\n" in cell for column in columns for cell in column)
-    rows = (line([*it]) for it in zip(*columns, strict=True))
+    rows = (line([*cells]) for cells in zip(*columns, strict=True))
     note = [rf"\par\smallskip\parbox{{\linewidth}}{{\footnotesize {_text(table.note)}}}"]
     return "\n".join(
         [
@@ -45,10 +45,10 @@ def as_latex(table: Table) -> str:
             r"\toprule",
             line([*table.rows[0]]),
             r"\midrule",
-            ("\n" + "\\addlinespace\n" * spaced).join(rows),
+            ("\n" + ("\\addlinespace\n" if spaced else "")).join(rows),
             r"\bottomrule",
             r"\end{tabular}}",
-            *note * bool(table.note),
+            *(note if table.note else []),
             "\\end{table}\n",
         ]
     )
@@ -62,7 +62,7 @@ def _kind(cells: list[str]) -> str:
 
 
 def _cell(text: str, kind: str) -> str:
-    lines = [_text(it) for it in text.split("\n")]
+    lines = [_text(line) for line in text.split("\n")]
     if len(lines) == 1 or kind[0] == "p":
         return r"\newline ".join(lines)
     return r"\begin{tabular}[t]{@{}l@{}}" + r" \\ ".join(lines) + r"\end{tabular}"

@@ -30,13 +30,14 @@ def policy_layout_of(axes: xr.Dataset) -> PolicyLayout:
         return PolicyLayout(
             frame, [f"{axes['grid'].attrs['noun']}_{k + 1}" for k in range(len(players))]
         )
-    names = [it for it in ("state", "action") if it in axes.dims]
-    frame = pd.MultiIndex.from_product([axes[it].values for it in names], names=names).to_frame(
+    names = [name for name in ("state", "action") if name in axes.dims]
+    frame = pd.MultiIndex.from_product([axes[name].values for name in names], names=names).to_frame(
         index=False
     )
     taken = ("run", "start", *names)
     return PolicyLayout(
-        frame, [f"player {it}" if plain_heading(it) in taken else it for it in players]
+        frame,
+        [f"player {player}" if plain_heading(player) in taken else player for player in players],
     )
 
 

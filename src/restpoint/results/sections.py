@@ -29,7 +29,7 @@ class Stored(NamedTuple):
 
 
 class Section(NamedTuple):
-    """One part of the report. It is left out unless the results have the dataset that it `needs`."""
+    """One part of the report. It is shown if the results have the dataset that it `needs`."""
 
     position: int  # sections come in this order
     needs: str  # or "" if it needs none

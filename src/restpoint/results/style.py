@@ -166,6 +166,6 @@ def benchmark_lines(draw: Callable[..., Line2D], facts: Facts) -> list[Line2D]:
     levels = facts["market"]["mean_action"].mean("player").values
     looks = {"static Nash": (0, (4, 2.5)), "joint optimum": (0, (1, 1.8))}
     return [
-        draw(it, color=INK, lw=0.9, ls=ls, label=name)
-        for it, (name, ls) in zip(levels, looks.items(), strict=True)
+        draw(level, color=INK, lw=0.9, ls=ls, label=name)
+        for level, (name, ls) in zip(levels, looks.items(), strict=True)
     ]

@@ -24,4 +24,6 @@ def interval(low: float, high: float) -> str:
 
 def some_of(shown: int, total: int) -> str:
     """A note for a table that has been cut short, or nothing."""
-    return f"These are {shown} of {total:,}; the saved results hold them all." * (shown < total)
+    return (
+        f"These are {shown} of {total:,}; the saved results hold them all." if shown < total else ""
+    )

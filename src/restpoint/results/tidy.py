@@ -6,7 +6,6 @@ import xarray as xr
 from restpoint.results.facts import Facts
 from restpoint.results.policies import policy_table
 from restpoint.results.sections import stored_datasets
-from restpoint.verbs.sweep.report import answer as sweep
 
 # The name by which other tables refer to the entries along a table's first axis.
 _KEYS = {
@@ -29,7 +28,7 @@ def names(facts: Facts) -> list[str]:
 
 def table(facts: Facts, name: str) -> pd.DataFrame:
     if name == "sweep":
-        return sweep.frame(facts[name])
+        return tidy_cells(facts[name])
     if name == "policies":
         return policy_table(facts["runs"])
     if name == "summary":
@@ -40,8 +39,8 @@ def table(facts: Facts, name: str) -> pd.DataFrame:
             verdict=facts["audit"]["verdict"].reindex(run=whole.run, fill_value="")
         )
     order = _axes(facts, name, whole)
-    dataset = whole.drop_dims([it for it in whole.dims if it not in order])
-    labels = [it for it in dataset.coords if it not in (*order, "lower", "upper")]
+    dataset = whole.drop_dims([axis for axis in whole.dims if axis not in order])
+    labels = [axis for axis in dataset.coords if axis not in (*order, "lower", "upper")]
     frame = dataset.to_dataframe(order)[[*sorted(map(str, labels)), *dataset]]
     frame = (frame[frame["action_name"] != ""] if "action_name" in frame else frame).reset_index()
     if name in _KEYS:
@@ -54,3 +53,9 @@ def _axes(facts: Facts, name: str, dataset: xr.Dataset) -> list[str]:
         return ["run", "player"]
     widest = next(key for key in (*_WIDEST, *dataset) if key in dataset)
     return [*map(str, dataset[widest].dims)]
+
+
+def tidy_cells(sweep: xr.Dataset) -> pd.DataFrame:
+    """A row for each cell of a sweep."""
+    keys = sweep["fault"].dims
+    return sweep.drop_dims({*sweep.dims} - {*keys}).to_dataframe(keys).reset_index()

@@ -21,7 +21,7 @@ _RESIDUAL = 1e-13  # as a share of the right-hand side
 
 
 def chain_of(columns: Indexes, chances: Array, size: int) -> Sparse:
-    """From [row, outcome]: the column of each outcome, and the chances, which broadcast."""
+    """A sparse chain, from each outcome's column [row, outcome] and chances that broadcast."""
     from scipy.sparse import csr_array
 
     rows, outcomes = columns.shape
@@ -31,7 +31,7 @@ def chain_of(columns: Indexes, chances: Array, size: int) -> Sparse:
 
 
 def side_by_side(blocks: Array) -> Sparse:
-    """From dense blocks [run, row, next state]."""
+    """A sparse chain, from dense blocks [run, row, next state]."""
     from scipy.sparse import csr_array
 
     runs, rows, states = blocks.shape

@@ -80,7 +80,7 @@ def from_table(kinds: Mapping[str, type[Settings]], value: Any) -> Any:
 
 
 def as_game(value: Any) -> Game:
-    """From settings, a table of them, or another library's game."""
+    """A game from its settings, a table of them, or another library's game."""
     return FiniteGame.convert(value) if sources.is_foreign(value) else from_table(GAMES, value)
 
 

@@ -25,11 +25,11 @@ class Steps(Settings):
         if self.log and low <= 0:
             raise InputError("range", "should be above 0 with log = true.", self.range)
         spaced = (np.geomspace if self.log else np.linspace)(low, high, self.count)
-        return [float(f"{it:.14g}") for it in spaced]
+        return [float(f"{value:.14g}") for value in spaced]
 
 
 def sweep_values(table: Mapping[str, Any] | None) -> dict[str, list[Any]]:
-    """By dotted key."""
+    """The values of each swept setting, by dotted key."""
     if not table:
         example = '"game.discount" = [0.9, 0.95]'
         raise InputError("sweep", f"missing. Add a [sweep] table with lines such as {example}.")

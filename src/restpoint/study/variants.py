@@ -45,7 +45,10 @@ class Variants:
             if not changes_game:
                 return Study(**changed | {"game": game})
             # Studies that differ only in their learners share a game, and so its model.
-            key = repr([it for it in changes.items() if it[0].startswith("game")]), checked
+            key = (
+                repr([change for change in changes.items() if change[0].startswith("game")]),
+                checked,
+            )
             study = Study(**changed | {"game": self._games.get(key, changed["game"])})
             self._games = dict([*self._games.items()][-_MOST_GAMES:]) | {key: study.game}
             return study
@@ -58,10 +61,15 @@ class Variants:
         roots: dict[str, list[Any]] = {"game": [game], "learner": learners, "learners": [learners]}
         found = roots.get(table, [])
         for part in rest:
-            found = [dict(_parts(it)).get(part) for it in found]
-        found = [it.limit if isinstance(it, Schedule) and not any(it.order) else it for it in found]
-        first, *others = [part for it in found for part in (it if is_list(it) else [it])] or [""]
-        is_one = isinstance(first, float | int) and all(it == first for it in others)
+            found = [dict(_parts(value)).get(part) for value in found]
+        found = [
+            value.limit if isinstance(value, Schedule) and not any(value.order) else value
+            for value in found
+        ]
+        first, *others = [
+            part for value in found for part in (value if is_list(value) else [value])
+        ] or [""]
+        is_one = isinstance(first, float | int) and all(other == first for other in others)
         return float(first) if is_one else None
 
     def levers(self) -> dict[str, float]:
@@ -75,7 +83,7 @@ class Variants:
             found |= payoffs if len(payoffs) <= _MOST_PAYOFFS else {}
         # A learner's setting that is 0 switches something off, and any change is a jump.
         return found | {
-            k: it for name in learners for k, it in _numbers(name, learners[name]) if it
+            k: value for name in learners for k, value in _numbers(name, learners[name]) if value
         }
 
 
@@ -85,7 +93,7 @@ def _parts(value: Any) -> Iterator[tuple[str, Any]]:
     elif isinstance(value, Mapping):
         yield from value.items()
     elif is_list(value):
-        yield from ((str(position), it) for position, it in enumerate(value, start=1))
+        yield from ((str(position), entry) for position, entry in enumerate(value, start=1))
 
 
 def _numbers(key: str, value: Any) -> Iterator[tuple[str, float]]:

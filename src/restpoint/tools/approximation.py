@@ -61,7 +61,8 @@ class Approximation(Settings):
             None
             if start is None
             else np.array(
-                [it for _, it in by_name("start", dict(start), field.names, "variable")], float
+                [value for _, value in by_name("start", dict(start), field.names, "variable")],
+                float,
             )
         )
         played = play(field.matchup(first), settings.runs, settings.periods, settings.seed, workers)
@@ -79,7 +80,7 @@ class Approximation(Settings):
         return xr.Dataset(variables, axes, {"seconds": played.seconds})
 
     def rest_points(self, periods: int = 10**6) -> xr.Dataset:
-        """Those found within the bounds, judged by the slowest ODE, with their rates at `periods`.
+        """The rest points within the bounds, judged by the slowest ODE, with rates at `periods`.
 
         The attribute `one_fast_rest_point` is 0 if some faster ODE lacks a single attracting one.
         """
@@ -103,7 +104,7 @@ class Approximation(Settings):
         )
 
     def fast_rest_points(self, held: Values) -> xr.Dataset:
-        """Of the ODE of the other variables, while these are held."""
+        """The rest points of the other variables' ODE, while these variables are held."""
         anchor, free = self._holding(held)
         found = fast_rest_points(self._field, anchor, free, self._field.timescales)
         points = np.tile(anchor, (len(found.sets), 1))
@@ -111,7 +112,7 @@ class Approximation(Settings):
         return self._describe(found, points)
 
     def drift(self, held: Values) -> dict[str, float]:
-        """Of these variables. Any others are put at their one attracting rest point, which makes
+        """The drift of these variables. Any others are at their one attracting rest point, making
         this the slow ODE.
         """
         point, free = self._holding(held, may_be_all=True)
@@ -138,7 +139,7 @@ class Approximation(Settings):
 
     def _describe(self, found: RestPoints[FormulaField], points: Array) -> xr.Dataset:
         axes = {"point": np.arange(1, len(points) + 1), "variable": self._field.names}
-        continuum = np.array([it.is_continuum for it in found.sets], dtype=bool)
+        continuum = np.array([rest.is_continuum for rest in found.sets], dtype=bool)
         variables = {"value": (("point", "variable"), points), "continuum": ("point", continuum)}
         return xr.Dataset(
             variables | describe_verdicts(found),

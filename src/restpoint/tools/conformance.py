@@ -32,10 +32,8 @@ def check_conformance(study: StudyLike, periods: int = 100_000) -> xr.Dataset:
     if reason := predictor_of(study).system.why_none():
         raise InputError("study", f"has no field to check. {reason}")
     if ode:
-        policies, names = (
-            ode.equilibria.admissible(ode.model.draw(random, _POINTS, 3)),
-            ode.coordinates,
-        )
+        policies = ode.equilibria.admissible(ode.model.draw(random, _POINTS, 3))
+        names = ode.coordinates
         found = [updates(study, policy, _RUNS, periods, periods) for policy in policies]
         field = np.array([ode.mean_update(points).mean(axis=0) for _, points in found])
     else:
@@ -43,7 +41,9 @@ def check_conformance(study: StudyLike, periods: int = 100_000) -> xr.Dataset:
         limit = limiting_field(model, learners)
         names = [f"{player} in {state}" for player in model.players for state in model.states]
         points = limit.lower + width(limit) * random.uniform(0.3, 0.7, (_POINTS, len(names)))
-        found = [updates(study, it.reshape(model.shape), _RUNS, periods, periods) for it in points]
+        found = [
+            updates(study, point.reshape(model.shape), _RUNS, periods, periods) for point in points
+        ]
         field = limit.own_drift(points)
     means = np.array([mean for mean, _ in found])
     increment, error = means.mean(axis=1), means.std(axis=1, ddof=1) / np.sqrt(_RUNS)
@@ -51,7 +51,7 @@ def check_conformance(study: StudyLike, periods: int = 100_000) -> xr.Dataset:
     variables = {"increment": increment, "standard_error": error, "field": field, "agrees": agrees}
     axes = {"point": np.arange(1, _POINTS + 1), "coordinate": names}
     return xr.Dataset(
-        {name: ([*axes], it) for name, it in variables.items()},
+        {name: ([*axes], array) for name, array in variables.items()},
         axes,
         {"conforms": bool(agrees.all())},
     )

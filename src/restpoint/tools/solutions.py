@@ -39,11 +39,11 @@ def logit_equilibria(game: Any, temperature: float | list[float]) -> xr.Dataset:
     temperatures = each(
         "temperature", as_array("temperature", temperature).tolist(), len(model.players), "player"
     )
-    if not all(isinstance(it, float) and it >= 0 for it in temperatures):
+    if not all(isinstance(own, float) and own >= 0 for own in temperatures):
         raise InputError(
             "temperature", "should be a number from 0 up, or one per player.", temperature
         )
-    field = EquilibriumField(model.centred, [Chooser(it) for it in temperatures])
+    field = EquilibriumField(model.centred, [Chooser(own) for own in temperatures])
     return describe_sets(DenseEvaluator(model), find_equilibria(field, model))
 
 

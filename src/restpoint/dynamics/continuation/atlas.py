@@ -37,15 +37,15 @@ def chart(
 ) -> None:
     """Tells of each cell by row and column, and again if it is found to have more rest points."""
     lattice = set(np.linspace(0, side - 1, _SEARCHED_A_SIDE).round().astype(int).tolist())
-    searches = {it: at(*it).search().search for it in product(lattice, lattice)}
-    version = max(it.version for it in searches.values())
-    counts_indexes = any(it.index_sum == 1 for it in searches.values())
+    searches = {place: at(*place).search().search for place in product(lattice, lattice)}
+    version = max(search.version for search in searches.values())
+    counts_indexes = any(search.index_sum == 1 for search in searches.values())
     cells: dict[Position, Cell] = {}
     waiting = deque(product(range(side), range(side)))
     while waiting:
         row, column = here = waiting.popleft()
         beside = [(row, column - 1), (row - 1, column), (row, column + 1), (row + 1, column)]
-        known = [cells[it].shares for it in (here, *beside) if it in cells]
+        known = [cells[cell].shares for cell in (here, *beside) if cell in cells]
         if here in cells and max(map(len, known)) <= len(known[0]):
             continue
         system = at(*here)
@@ -56,7 +56,9 @@ def chart(
         if here not in cells or len(cell.points) > len(cells[here].points):
             cells[here] = cell
             waiting += [
-                it for it in beside if it in cells and len(cells[it].points) < len(cell.points)
+                other
+                for other in beside
+                if other in cells and len(cells[other].points) < len(cell.points)
             ]
             tell(row, column, cell)
 
@@ -77,8 +79,10 @@ def _solve(
     roots, balanced = roots[least >= SINGULAR], signs[least >= SINGULAR].sum() == 1
     continua = []
     if search:
-        continua = [it.point for it in search.sets if it.is_continuum]
-        roots = distinct(field, np.vstack([*continua, *(it.point for it in search.sets), roots]))
+        continua = [rest.point for rest in search.sets if rest.is_continuum]
+        roots = distinct(
+            field, np.vstack([*continua, *(rest.point for rest in search.sets), roots])
+        )
     readings = read(system, roots, version)
     for k, reading in enumerate(readings[: len(continua)]):
         if reading.stability == Stability.STABLE:

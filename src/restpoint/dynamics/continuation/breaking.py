@@ -20,7 +20,7 @@ def first_loss(family: Family, point: Array) -> Event | End:
     for _ in range(_MOST_CORNERS):
         if not node:
             break
-        found = walk(node, _STATIONS, lambda it: False, longest=0.1, first_event_ends=True)
+        found = walk(node, _STATIONS, lambda _: False, longest=0.1, first_event_ends=True)
         if not found.events:
             return found.end
         event = found.events[0]

@@ -46,7 +46,7 @@ class Branch(NamedTuple):
     def meets(self, seen: list[Event]) -> bool:
         """Whether it has this event, or crosses this branch point with no change of its own."""
         place = seen[0].node.place
-        return any(it.node in self.nodes for it in seen) or (
+        return any(event.node in self.nodes for event in seen) or (
             seen[0].kind == Kind.BRANCH
             and any(np.abs(guess - place).max() < 1e-3 for _, guess in self.beside(place))
         )
@@ -64,7 +64,7 @@ class Diagram(NamedTuple):
 def trace(at: Callable[[float], System], stations: Array, searched: Sequence[float]) -> Diagram:
     """`stations` rise from 0 to 1. Rest points are searched for at those in `searched`."""
     searches = {share: at(share).search().search for share in searched}
-    version, exact = max(it.version for it in searches.values()), len(at(0.0).fields) - 1
+    version, exact = max(search.version for search in searches.values()), len(at(0.0).fields) - 1
     diagram = _Tracer(Family(at, version), stations, searches).run()
     if version != exact and max(diagram.residuals.values(), default=0) > ROOT:
         return _Tracer(Family(at, exact), stations, searches).run()
@@ -85,17 +85,17 @@ class _Tracer:
         for share in self.searches:
             self._follow(self._seeds(share))
         for _ in range(_MOST_EXTRA_SEARCHES):
-            if not (short := [it for it in self._unbalanced() if it not in self.searches]):
+            if not (short := [share for share in self._unbalanced() if share not in self.searches]):
                 break
             share = short[len(short) // 2]
             self.searches[share] = self.family.at(share).search().search
             self._follow(self._seeds(share))
         branches = [
-            it if it.nodes[0].share <= it.nodes[-1].share else it.reversed()
-            for it in self._joined()
+            branch if branch.nodes[0].share <= branch.nodes[-1].share else branch.reversed()
+            for branch in self._joined()
         ]
         in_doubt = len(self.branches) >= MOST_BRANCHES or not all(
-            it.settled for it in self.searches.values()
+            search.settled for search in self.searches.values()
         )
         return Diagram(
             sorted(branches, key=_rank),
@@ -121,15 +121,17 @@ class _Tracer:
         if cause != Cause.KINK or len(seen) != 2:
             return True
         sides = [
-            self.family.field(it)
-            for it in np.clip(node.share + _SAME_SHARE * np.arange(-1, 2), 0, 1)
+            self.family.field(share)
+            for share in np.clip(node.share + _SAME_SHARE * np.arange(-1, 2), 0, 1)
         ]
-        bend = np.abs(np.diff([[it.lower, it.upper] for it in sides], 2, axis=0)) / width(sides[1])
+        bend = np.abs(np.diff([[side.lower, side.upper] for side in sides], 2, axis=0)) / width(
+            sides[1]
+        )
         alike = abs(node.reading.relative_leading - seen[1].node.reading.relative_leading) < 1e-3
         return not (alike and bend.max() > 1e-3 * _SAME_SHARE)
 
     def _seeds(self, share: float) -> Array:
-        roots = [it.point for it in self.searches[share].sets if not it.is_continuum]
+        roots = [rest.point for rest in self.searches[share].sets if not rest.is_continuum]
         return self._regular(np.reshape(roots, (-1, len(self.family.field(share).lower))), share)
 
     def _regular(self, roots: Array, share: float) -> Array:
@@ -138,17 +140,17 @@ class _Tracer:
 
     def _leaves_some(self, share: float) -> bool:
         """Whether the search here found a continuum, or a point that no branch comes near."""
-        nodes = [it.place for it in self.residuals if abs(it.share - share) < _SAME_SHARE]
+        nodes = [node.place for node in self.residuals if abs(node.share - share) < _SAME_SHARE]
         return any(
-            it.is_continuum
+            rest.is_continuum
             or not nodes
-            or np.abs(nodes - self.family.places(it.point[None], share)).max(axis=1).min() > 0.01
-            for it in self.searches[share].sets
+            or np.abs(nodes - self.family.places(rest.point[None], share)).max(axis=1).min() > 0.01
+            for rest in self.searches[share].sets
         )
 
     def _unbalanced(self) -> list[float]:
         """Stations at which the indexes do not sum to 1, where the searches say that they must."""
-        if not any(it.index_sum == 1 for it in self.searches.values()):
+        if not any(search.index_sum == 1 for search in self.searches.values()):
             return []
         events = np.array([seen[0].node.share for seen in self.events])
         return [
@@ -166,7 +168,7 @@ class _Tracer:
             if self._is_on_a_branch(seed) or not (branch := self._through(seed)):
                 continue
             if End.MERGES in branch.ends and all(
-                self._is_known(it) for it in branch.nodes if it.share in self.stations
+                self._is_known(other) for other in branch.nodes if other.share in self.stations
             ):
                 continue
             self.branches.append(branch)
@@ -181,19 +183,19 @@ class _Tracer:
                     waiting.extend(self._exits(node))
 
     def _is_known(self, node: Node) -> bool:
-        return any(coincide(node, it) for it in self.by_share[node.share])
+        return any(coincide(node, other) for other in self.by_share[node.share])
 
     def _through(self, seed: Array) -> Branch | None:
         if not (start := self.family.correct(seed, np.eye(len(seed))[-1], 1e-3, held=True)):
             return None
         up = walk(start, self.stations, self._is_known)
         if up.end == End.CLOSED:
-            first = next(k for k, it in enumerate(up.nodes) if coincide(it, up.nodes[-1]))
+            first = next(k for k, other in enumerate(up.nodes) if coincide(other, up.nodes[-1]))
             return Branch(up.nodes[first:], (up.end, up.end), _among(up.events, up.nodes[first:]))
         down = walk(replace(start, tangent=-start.tangent), self.stations, self._is_known)
-        turned = {it: _turned(it) for it in down.nodes[1:]} | {down.nodes[0]: start}
-        events = [it._replace(node=turned[it.node]) for it in down.events] + up.events
-        nodes = [turned[it] for it in down.nodes[:0:-1]] + up.nodes
+        turned = {other: _turned(other) for other in down.nodes[1:]} | {down.nodes[0]: start}
+        events = [event._replace(node=turned[event.node]) for event in down.events] + up.events
+        nodes = [turned[other] for other in down.nodes[:0:-1]] + up.nodes
         return Branch(nodes, (down.end, up.end), events)
 
     def _residual(self, node: Node) -> float:
@@ -206,7 +208,9 @@ class _Tracer:
             return True
         seen.append(event)
         # A branch that goes through an event places it better than one that turns there.
-        seen.sort(key=lambda it: (it.cause == Cause.KINK, it.ends, self.residuals[it.node]))
+        seen.sort(
+            key=lambda event: (event.cause == Cause.KINK, event.ends, self.residuals[event.node])
+        )
         return False
 
     def _event_at(self, node: Node, kind: Kind) -> list[Event] | None:
@@ -218,9 +222,9 @@ class _Tracer:
         return None
 
     def _is_on_a_branch(self, seed: Array) -> bool:
-        if any(np.abs(it.place - seed).max() < 1e-6 for it in self.by_share[float(seed[-1])]):
+        if any(np.abs(other.place - seed).max() < 1e-6 for other in self.by_share[float(seed[-1])]):
             return True
-        for arc, guess in (it for branch in self.branches for it in branch.beside(seed)):
+        for arc, guess in (other for branch in self.branches for other in branch.beside(seed)):
             node = self.family.correct(guess, arc.chord / arc.length, 0.3 * arc.length, held=False)
             if node and np.abs(node.place - seed).max() < 1e-5:
                 return True
@@ -252,15 +256,23 @@ class _Tracer:
         """Two curves that end at one corner are one branch."""
         branches = [*map(self._unstalled, self.branches)]
         for seen in self.events:
-            corners = [it.node for it in seen if it.ends and it.kind == Kind.BOUNDARY]
-            owners = [it for it in branches if it.nodes[0] in corners or it.nodes[-1] in corners]
+            corners = [event.node for event in seen if event.ends and event.kind == Kind.BOUNDARY]
+            owners = [
+                branch
+                for branch in branches
+                if branch.nodes[0] in corners or branch.nodes[-1] in corners
+            ]
             if len(corners) == 2 and len(owners) == 1 and len(owners[0].nodes) > 1:
                 loop = owners[0]._replace(ends=(End.CLOSED, End.CLOSED))
-                branches = [loop if it is owners[0] else it for it in branches]
+                branches = [loop if branch is owners[0] else branch for branch in branches]
             elif len(corners) == len(owners) == 2:
-                first, second = (it if it.nodes[-1] in corners else it.reversed() for it in owners)
+                first, second = (
+                    owner if owner.nodes[-1] in corners else owner.reversed() for owner in owners
+                )
                 nodes, ends = first.nodes + second.nodes[::-1], (first.ends[0], second.ends[0])
-                branches = [it for it in branches if not any(it is own for own in owners)]
+                branches = [
+                    branch for branch in branches if not any(branch is own for own in owners)
+                ]
                 branches.append(Branch(nodes, ends, first.events + second.events))
         return branches
 
@@ -272,7 +284,7 @@ def _turned(node: Node) -> Node:
 
 
 def _among(events: list[Event], nodes: list[Node]) -> list[Event]:
-    return [it for it in events if it.node in nodes]
+    return [seen for seen in events if seen.node in nodes]
 
 
 def _rank(branch: Branch) -> list[float]:

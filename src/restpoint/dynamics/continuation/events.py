@@ -32,7 +32,7 @@ class Kind(StrEnum):
 
 
 class Cause(StrEnum):
-    """Of a boundary."""
+    """What a branch meets at a boundary."""
 
     BOUND = "bound"
     TIE = "tie"  # the response stops being the global best, or starts
@@ -74,8 +74,8 @@ class Arc:
         return bool(self.first.tangent[-1] * self.last.tangent[-1] < 0)
 
     def guess(self, time: float) -> Array:
-        """By Hermite's cubic."""
-        leave, arrive = (self.length * it.tangent - self.chord for it in (self.first, self.last))
+        """The point at this time, by Hermite's cubic."""
+        leave, arrive = (self.length * end.tangent - self.chord for end in (self.first, self.last))
         bulge = time * (1 - time) * ((1 - time) * leave - time * arrive)
         return self.first.place + time * self.chord + bulge
 
@@ -93,10 +93,10 @@ class Arc:
 
 
 def events_within(arc: Arc) -> list[tuple[float, Event]]:
-    """By time. Nothing is listed after an event at which the curve ends."""
+    """The events in order of time. Nothing is listed after one at which the curve ends."""
     if not arc.turns:
         return _crossings(arc, 0.0, 1.0)
-    time, _, (_, node) = _bracket(arc, 0.0, 1.0, lambda it: float(it.tangent[-1]))
+    time, _, (_, node) = _bracket(arc, 0.0, 1.0, lambda end: float(end.tangent[-1]))
     aside = min(_ASIDE / arc.length, 0.5)
     is_fold = arc.at(time - aside).index != arc.at(time + aside).index
     turn = Event(Kind.FOLD if is_fold else Kind.BRANCH, node, ends=not is_fold)
@@ -131,7 +131,7 @@ def _crossings(arc: Arc, since: float, until: float) -> list[tuple[float, Event]
     # An eigenvalue that stays at zero would cross it with every rounding error.
     if _unstable(first, 1.0) == _unstable(last, 1.0):
         return []
-    on_first, on_last = (_nearest_to_zero(it) < 1 for it in (first, last))
+    on_first, on_last = (_nearest_to_zero(end) < 1 for end in (first, last))
     margin = float(on_first and on_last)
     if _unstable(first, margin) == _unstable(last, margin):  # it crosses at one very end
         node = arc.at(time := since + 1e-9 if on_first else until - 1e-9)
@@ -155,13 +155,18 @@ def _crossings(arc: Arc, since: float, until: float) -> list[tuple[float, Event]
 
 def _unstable(node: Node, margin: float) -> list[int]:
     """How many eigenvalues lie right of zero on each timescale; with none, the index."""
-    counts = [int((it.real > margin * zero(it)).sum()) for it in node.reading.by_level]
+    counts = [
+        int((spectrum.real > margin * zero(spectrum)).sum()) for spectrum in node.reading.by_level
+    ]
     return counts or [node.index - 2]
 
 
 def _nearest_to_zero(node: Node) -> float:
-    """In units of what counts as zero."""
-    return min((np.abs(it.real).min() / zero(it) for it in node.reading.by_level), default=1e6)
+    """The number nearest to zero, in units of what counts as zero."""
+    return min(
+        (np.abs(spectrum.real).min() / zero(spectrum) for spectrum in node.reading.by_level),
+        default=1e6,
+    )
 
 
 def _bracket(

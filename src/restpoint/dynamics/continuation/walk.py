@@ -42,7 +42,7 @@ def walk(
     longest: float = 0.04,
     first_event_ends: bool = False,
 ) -> Walk:
-    """Along the tangent of `start`, until the curve ends or meets a known node.
+    """Follows a curve along the tangent of `start`, until it ends or meets a known node.
 
     No step moves any coordinate by more than `longest`.
     """
@@ -133,7 +133,7 @@ def _fill(arc: Arc, happened: list[tuple[float, Event]], stations: Array) -> lis
 
 
 def _repeats(node: Node, earlier: list[Node], is_known: Callable[[Node], bool]) -> End | None:
-    if any(coincide(node, it) for it in earlier[:-2]):
+    if any(coincide(node, older) for older in earlier[:-2]):
         return End.CLOSED
     return End.MERGES if is_known(node) else None
 

@@ -26,7 +26,7 @@ WANTED = ContextVar("checks", default=True)
 
 @contextmanager
 def skipped() -> Iterator[None]:
-    """For games built by the thousand, between others that were checked."""
+    """Skips the checks, for games built by the thousand between others that were checked."""
     token = WANTED.set(False)
     try:
         yield

@@ -97,7 +97,9 @@ class ContinuousGame(Game):
             payoff_noise=tuple(noise),
             transitions=tuple(transitions),
             scope=reader.scope,
-            measures={it: reader.scope.parse(it, it) for it in MEASURES if it in self.define},
+            measures={
+                name: reader.scope.parse(name, name) for name in MEASURES if name in self.define
+            },
         )
         if checks.WANTED.get():
             reader.check(model)

@@ -75,7 +75,7 @@ class ContinuousModel:
             gridded=Gridded(
                 self,
                 np.broadcast_to(np.moveaxis(actions, -1, 0)[:, None], payoffs.shape),
-                {name: table(((it,),) * states)[0] for name, it in self.measures.items()},
+                {name: table(((formula,),) * states)[0] for name, formula in self.measures.items()},
                 table(self.payoff_noise),
             ),
         )
@@ -98,16 +98,19 @@ class ContinuousModel:
         return np.repeat(actions[..., None], len(self.states), axis=-1)
 
     def stage_payoffs(self, policy: Array) -> Array:
-        """[..., player, state]"""
+        """[..., player, state]: the expected payoff of one period."""
         return np.stack([self.evaluate(e, policy[..., s]) for s, e in enumerate(self.payoffs)], -1)
 
     def stage_measures(self, policy: Array) -> dict[str, Array]:
-        """[..., state]"""
+        """[..., state]: the price, output and consumer surplus, where the game defines them."""
         profiles = policy.swapaxes(-1, -2)
-        return {name: self.evaluate((it,), profiles)[..., 0] for name, it in self.measures.items()}
+        return {
+            name: self.evaluate((formula,), profiles)[..., 0]
+            for name, formula in self.measures.items()
+        }
 
     def chain(self, policy: Array) -> Array:
-        """[..., state, next state]"""
+        """[..., state, next state]: the chances of moving under these policies."""
         rows = [self.evaluate(e, policy[..., s]) for s, e in enumerate(self.transitions)]
         return np.stack(rows, axis=-2)
 

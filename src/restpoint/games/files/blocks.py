@@ -29,15 +29,15 @@ def find_blocks(sheet: Sheet) -> list[Block]:
 
 def as_pair(cell: str) -> list[str] | None:
     inner = cell[1:-1] if cell[:1] + cell[-1:] in ("()", "[]") else cell
-    parts = next((inner.split(it) for it in _SEPARATORS if it in inner), [])
+    parts = next((inner.split(separator) for separator in _SEPARATORS if separator in inner), [])
     if len(parts) != 2 or re.fullmatch(r"[^, ]+,0[0-9]+", cell):  # "2,05" is a decimal
         return None
-    parts = [it.strip() for it in parts]
+    parts = [part.strip() for part in parts]
     return parts if all(map(is_number, parts)) else None
 
 
 def is_surely_pair(cell: str) -> bool:
-    """Unlike "2,5", which may have a decimal comma."""
+    """Whether a cell is two payoffs and, unlike "2,5", cannot be one with a decimal comma."""
     return bool(as_pair(cell)) and not is_number(cell)
 
 
@@ -62,7 +62,7 @@ def _stacked(sheet: Sheet) -> list[tuple[Row | None, list[Row]]]:
 
     def is_body(position: int) -> bool:
         cells = rows[position][1]
-        start = next((k for k, it in enumerate(cells) if _is_payoff(it)), None)
+        start = next((k for k, cell in enumerate(cells) if _is_payoff(cell)), None)
         if start is None or (sum(map(bool, cells)) == 1 and len(rows) > 1 and not start):
             return False
         # Columns named by numbers: under a blank corner, or above pairs.
@@ -106,21 +106,23 @@ def _check_is_note(row: Row, header: Row | None, body: list[Row]) -> None:
 
 
 def _are_whole(cells: Sequence[str]) -> bool:
-    return all(parse_number(it) is not None for it in cells if it)
+    return all(parse_number(cell) is not None for cell in cells if cell)
 
 
 def _side_by_side(above: Row | None, rows: list[Row]) -> list[tuple[Row | None, list[Row]]]:
     """Split where the rows' names come again. Numbers can repeat by chance, so names that are
     numbers must come again under the same corner and first column's name."""
     columns = [*zip_longest(*(cells for _, cells in rows), fillvalue="")]
-    names = next(it for it in columns if any(it))
-    first, *again = (k for k, it in enumerate(columns) if it == names)
+    names = next(column for column in columns if any(column))
+    first, *again = (k for k, column in enumerate(columns) if column == names)
     if any(map(_is_payoff, names)):
         header = above[1] if above else []
         opening = header[first : first + 2]
         again = [k for k in again if any(opening[1:]) and header[k : k + 2] == opening]
     cuts = [slice(again[0]), slice(again[0], None)] if again and above else [slice(None)]
-    return [(above and (above[0], above[1][cut]), [(n, it[cut]) for n, it in rows]) for cut in cuts]
+    return [
+        (above and (above[0], above[1][cut]), [(n, row[cut]) for n, row in rows]) for cut in cuts
+    ]
 
 
 def _named(above: Row | None, rows: list[Row]) -> Block:
@@ -128,7 +130,7 @@ def _named(above: Row | None, rows: list[Row]) -> Block:
     # A heading that is merged over two columns names them once.
     header = ["" if isinstance(cell, Continued) else cell for cell in above[1]] if above else []
     columns = [*zip_longest(*(cells for _, cells in rows), fillvalue="")]
-    used = [k for k, it in enumerate(columns) if any(it)]
+    used = [k for k, column in enumerate(columns) if any(column)]
     start = next((k for k in used if any(map(_is_payoff, columns[k]))), used[0])
     header = header + [""] * (len(columns) - len(header))
     if sum(map(bool, header)) == 1 and (header[0] or (start == used[0] and len(used) > 2)):
@@ -142,7 +144,7 @@ def _named(above: Row | None, rows: list[Row]) -> Block:
     labels = [k for k in used if k < start]
     row_names = [*columns[labels[-1]]] if labels else []
     kept = [k for k in range(start, len(header)) if k in used or header[k]]
-    names, corner = [header[k] for k in kept if header[k]], header[start - 1] * bool(labels)
+    names, corner = [header[k] for k in kept if header[k]], header[start - 1] if labels else ""
     if corner and len(names) == len(kept) - 1 and not header[kept[-1]] and len(kept) > 2:
         names, corner = [corner, *names], ""  # R leaves the corner out
     if bool(names) != bool(row_names):
@@ -153,8 +155,8 @@ def _named(above: Row | None, rows: list[Row]) -> Block:
         raise InputError(f"line {lines[0]}", f"could be payoffs or the columns' names. {fix}")
     _check_names(above[0] if above else 0, names, "column")
     _check_names(lines[-1], row_names, "row")
-    padded = ((number, it + [""] * len(header)) for number, it in rows)
-    cells = [(number, [it[k] for k in kept]) for number, it in padded]
+    padded = ((number, row + [""] * len(header)) for number, row in rows)
+    cells = [(number, [row[k] for k in kept]) for number, row in padded]
     return Block(corner, row_names, names, cells)
 
 

@@ -33,16 +33,20 @@ def read_matrix(sheet: Sheet, reading: Reading | None) -> DenseGame:
     if len(blocks) == 1 and _has_pairs(first, sheet.mark, reading):
         blocks = _unpaired(first)
     elif len(blocks) == 1 and 2 * len(first.column_names) == len(first.rows[0][1]):
-        blocks = [first._replace(rows=[(n, it[k::2]) for n, it in first.rows]) for k in (0, 1)]
+        blocks = [first._replace(rows=[(n, row[k::2]) for n, row in first.rows]) for k in (0, 1)]
     if len(blocks) == 2 and reading not in (None, "pairs"):
         raise InputError("", f'has both players\' payoffs. Remove matrix = "{reading}".')
-    numbers = Numbers(sheet, (cell for it in blocks for _, cells in it.rows for cell in cells))
-    payoffs = [_payoffs(it, numbers) for it in blocks]
+    numbers = Numbers(
+        sheet, (cell for block in blocks for _, cells in block.rows for cell in cells)
+    )
+    payoffs = [_payoffs(block, numbers) for block in blocks]
     second = _aligned(payoffs[1], *blocks) if blocks[1:] else _implied(payoffs[0], first, reading)
     names = first.row_names, first.column_names
     actions = [own or [""] * size for own, size in zip(names, second.shape, strict=True)]
     players = first.corner.split("\\")
-    return normal_form(np.array([payoffs[0], second]), actions, players * (len(players) == 2))
+    return normal_form(
+        np.array([payoffs[0], second]), actions, players if len(players) == 2 else []
+    )
 
 
 def _has_pairs(block: Block, mark: str, reading: Reading | None) -> bool:
@@ -51,7 +55,9 @@ def _has_pairs(block: Block, mark: str, reading: Reading | None) -> bool:
         return True
     if not all(map(as_pair, cells)) or reading not in (None, "pairs"):
         return False
-    if not reading and (mark == "," or all(re.fullmatch(r".?\d{1,3},\d{3}", it) for it in cells)):
+    if not reading and (
+        mark == "," or all(re.fullmatch(r".?\d{1,3},\d{3}", cell) for cell in cells)
+    ):
         problem = f'has "{cells[0]}", which could be one number or two'
         fix = f'Set matrix = "pairs" for two, or {_READINGS} for one.'
         raise InputError(f"line {block.rows[0][0]}", f"{problem}. {fix}")
@@ -64,8 +70,10 @@ def _unpaired(block: Block) -> list[Block]:
             raise InputError(f"line {number}", 'is not two payoffs. Write, say, "3, 0".', cell)
         return pair
 
-    pairs = [(number, [split(number, it) for it in cells]) for number, cells in block.rows]
-    return [block._replace(rows=[(n, [it[k] for it in row]) for n, row in pairs]) for k in (0, 1)]
+    pairs = [(number, [split(number, cell) for cell in cells]) for number, cells in block.rows]
+    return [
+        block._replace(rows=[(n, [cell[k] for cell in row]) for n, row in pairs]) for k in (0, 1)
+    ]
 
 
 def _payoffs(block: Block, numbers: Numbers) -> Array:
@@ -73,21 +81,21 @@ def _payoffs(block: Block, numbers: Numbers) -> Array:
     if block.column_names and len(block.column_names) != len(cells):
         sizes = f"has {len(cells)} payoffs under {len(block.column_names)} names"
         raise InputError(f"line {number}", f"{sizes}. Give each column a name and a payoff.")
-    return np.array([[numbers.read(f"line {n}", it) for it in row] for n, row in block.rows])
+    return np.array([[numbers.read(f"line {n}", pair) for pair in row] for n, row in block.rows])
 
 
 def _order(names: list[str], wanted: list[str]) -> list[int] | None:
     """Where each wanted name is among the same names, in any letter case."""
     if names == wanted:
         return [*range(len(names))]
-    given, keys = ([it.casefold() for it in part] for part in (names, wanted))
+    given, keys = ([name.casefold() for name in part] for part in (names, wanted))
     return [*map(given.index, keys)] if sorted({*given}) == sorted(keys) == sorted(given) else None
 
 
 def _aligned(payoffs: Array, first: Block, second: Block) -> Array:
     rows = _order(second.row_names, first.row_names)
     columns = _order(second.column_names, first.column_names)
-    if rows is None or columns is None or payoffs.shape != np.shape([it for _, it in first.rows]):
+    if rows is None or columns is None or payoffs.shape != np.shape([row for _, row in first.rows]):
         fix = "Give it the same rows and columns."
         raise InputError(f"line {second.rows[0][0]}", f"starts a matrix unlike the first. {fix}")
     if first.corner != second.corner and "\\" in first.corner and "\\" in second.corner:

@@ -48,7 +48,7 @@ def from_object(game: Any, may_end: bool) -> DenseGame:
     if hasattr(game, "notna"):
         return read_table(sheets.from_frame(game, is_header), may_end)
     if hasattr(game, "to_arrays"):
-        actions = [[_label(it) for it in player.strategies] for player in game.players]
+        actions = [[_label(strategy) for strategy in player.strategies] for player in game.players]
         check_size("", 1, [len(own) for own in actions])
         payoffs = as_array("payoffs", np.array(game.to_arrays(), dtype=float))
         return normal_form(payoffs, actions, [_label(player) for player in game.players])

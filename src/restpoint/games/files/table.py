@@ -52,7 +52,9 @@ def read_table(sheet: Sheet, may_end: bool = False, has_discount: bool = False) 
     if not by_state:
         raise InputError(f"line {header.number}", "has no rows of payoffs under it.")
     actions = {
-        state: [list(dict.fromkeys(own)) for own in zip(*(it.actions for it in its), strict=True)]
+        state: [
+            list(dict.fromkeys(own)) for own in zip(*(line.actions for line in its), strict=True)
+        ]
         for state, its in by_state.items()
     }
     sizes = np.max([[len(own) for own in row] for row in actions.values()], axis=0)
@@ -147,7 +149,7 @@ def _destinations(text: str) -> Iterator[tuple[str, str]]:
 
 
 def _respelt(lines: list[_Line]) -> list[_Line]:
-    """With each action in the letter case that it first has, unless case tells actions apart."""
+    """The lines, with each action in its first letter case, unless case tells actions apart."""
     spellings: list[dict[str, str]] = [{} for _ in lines[0].actions]
     profiles = [
         tuple(
@@ -158,7 +160,7 @@ def _respelt(lines: list[_Line]) -> list[_Line]:
     ]
     if len(set(profiles)) < len({line.actions for line in lines}):
         return lines
-    return [line._replace(actions=it) for line, it in zip(lines, profiles, strict=True)]
+    return [line._replace(actions=profile) for line, profile in zip(lines, profiles, strict=True)]
 
 
 def _check_profiles(state: str, actions: list[list[str]], lines: list[_Line]) -> None:
@@ -173,8 +175,8 @@ def _check_profiles(state: str, actions: list[list[str]], lines: list[_Line]) ->
             problem = f"repeats {named(line.actions)}, from line {first[line.actions]}. Keep one."
             raise InputError(f"line {line.number}", problem)
     if missing := math.prod(map(len, actions)) - len(first):
-        profile = next(it for it in itertools.product(*actions) if it not in first)
-        more = f", and {missing - 1:,} more" * (missing > 1)
+        profile = next(other for other in itertools.product(*actions) if other not in first)
+        more = f", and {missing - 1:,} more" if missing > 1 else ""
         fix = "Add it, or check the spelling of the actions."
         place = f"lines {lines[0].number} to {lines[-1].number}"
         raise InputError(place, f"{named(profile)} is missing{more}. {fix}")
@@ -193,7 +195,7 @@ class _Reader(NamedTuple):
     def stage(self, actions: list[list[str]], lines: list[_Line]) -> Stage:
         positions = [{name: k for k, name in enumerate(own)} for own in actions]
         lines = sorted(
-            lines, key=lambda it: [*map(dict.__getitem__, positions, it.actions, strict=True)]
+            lines, key=lambda row: [*map(dict.__getitem__, positions, row.actions, strict=True)]
         )
         chances = np.zeros((len(lines), len(self.states)))
         for row, line in zip(chances, lines, strict=True):

@@ -53,7 +53,7 @@ def faulty_chances(rows: Array, may_end: bool) -> tuple[tuple[int, ...], str] | 
     place = tuple(np.argwhere(faulty)[0].tolist())
     if rows[place].min() < 0:
         return place, f"has the chance {rows[place].min():g}. Give chances from 0 to 1."
-    fix = ", or set may_end = true if the game ends with the rest" * bool(short[place])
+    fix = ", or set may_end = true if the game ends with the rest" if short[place] else ""
     return place, f"has chances that sum to {totals[place]:.7g}. Make them sum to 1{fix}."
 
 
@@ -108,8 +108,10 @@ def _distinct(names: Iterable[str], prefix: str = "") -> Names:
 
 def grid_labels(grid: Array) -> Names:
     """The names of a grid's points, with just enough digits to tell them apart."""
-    named = (tuple(f"{it:z.{digits}g}" for it in grid) for digits in range(4, 18))
-    return next((it for it in named if len({*it}) == len(it)), tuple(map(str, range(len(grid)))))
+    named = (tuple(f"{point:z.{digits}g}" for point in grid) for digits in range(4, 18))
+    return next(
+        (names for names in named if len({*names}) == len(names)), tuple(map(str, range(len(grid))))
+    )
 
 
 def with_memory(game: DenseGame, memory: int) -> DenseGame:

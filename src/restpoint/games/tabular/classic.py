@@ -67,10 +67,8 @@ class ClassicGame(AnyFiniteGame):
             case "battle-of-the-sexes":
                 names, payoffs = ["opera", "football"], np.array([np.diag([3, 2]), np.diag([2, 3])])
             case _:
-                names, rows = (
-                    list(_SYMMETRIC[self.name]),
-                    np.array([*_SYMMETRIC[self.name].values()]),
-                )
+                names = list(_SYMMETRIC[self.name])
+                rows = np.array([*_SYMMETRIC[self.name].values()])
                 payoffs = np.array([rows, rows.T])
         return normal_form(payoffs, [names] * players)
 

@@ -191,11 +191,11 @@ class DenseGame(TabularGame):
         return np.asarray(np.all(content, axis=0))
 
     def stage_payoffs(self, policy: Array) -> Array:
-        """[..., player, state]"""
+        """[..., player, state]: the expected payoff of one period."""
         return expect(self.payoffs, policy[..., None, :, :, :])
 
     def chain(self, policy: Array) -> Array:
-        """[..., state, next state]"""
+        """[..., state, next state]: the chances of moving under these policies."""
         return expect(self.transitions, policy[..., None, :, :, :]).swapaxes(-1, -2)
 
     def chain_in_play(self, policy: Array) -> Array:

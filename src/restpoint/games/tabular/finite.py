@@ -102,7 +102,7 @@ class FiniteGame(AnyFiniteGame):
 
     @classmethod
     def convert(cls, game: Any, may_end: bool = False) -> FiniteGame:
-        """From a game of Nashpy, QuantEcon or pygambit, or an sGameSolver table in pandas."""
+        """Converts a game of Nashpy, QuantEcon or pygambit, or an sGameSolver table in pandas."""
         if not sources.is_foreign(game):
             problem = "is no game of Nashpy, QuantEcon or pygambit, and no pandas table."
             raise InputError("", problem, type(game).__name__)
@@ -211,7 +211,7 @@ def _check_names(field: str, names: Any, count: int) -> None:
 
 
 def _action_names(field: str, value: Any, sizes: tuple[int, ...]) -> list[list[str]]:
-    """From one list of names for all players, or a list for each."""
+    """Each player's names of actions, from one list for all players or a list for each."""
     if value is None:
         return [numbered(size) for size in sizes]
     nested = is_list(value) and any(map(is_list, value))

@@ -69,9 +69,9 @@ class GridMarket(Game):
     def expected(self, actions: Array) -> tuple[list[Outcome], Outcome]:
         """The outcome under each shock, and their mean."""
         found = [self.outcome(actions, shock) for shock in self.demand_shocks]
-        payoffs = np.tensordot(self.chances, [it.payoffs for it in found], axes=1)
+        payoffs = np.tensordot(self.chances, [outcome.payoffs for outcome in found], axes=1)
         measures = {
-            name: np.tensordot(self.chances, [it.measures[name] for it in found], axes=1)
+            name: np.tensordot(self.chances, [outcome.measures[name] for outcome in found], axes=1)
             for name in found[0].measures
         }
         return found, Outcome(payoffs, measures)
@@ -97,11 +97,11 @@ class GridMarket(Game):
             grids=grids,
             discount=np.array(each("discount", self.discount, firms, "firm")),
             chances=self.chances,
-            payoffs=np.array([it.payoffs for it in found]),
+            payoffs=np.array([outcome.payoffs for outcome in found]),
             measures={name: values[None] for name, values in mean.measures.items()},
             memory=self.memory,
             takes_turns=takes_turns,
-            shown=np.array([it.shown for it in found]) if self.hides_actions else None,
+            shown=np.array([outcome.shown for outcome in found]) if self.hides_actions else None,
             benchmarks=benchmarks,
             one_period_game=one_period_game,
         )

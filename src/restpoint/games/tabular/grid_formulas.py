@@ -48,7 +48,7 @@ class GridGame(GridMarket):
 
     @cached_property
     def _stage(self) -> ContinuousModel:
-        """With the shock as its last parameter, and with demand in place of payoffs if given."""
+        """The one-period game. Its last parameter is the shock, and its payoffs include costs."""
         if (self.payoffs is None) == (self.demand is None):
             raise InputError("payoffs", "or `demand` is needed, and only one: a formula per firm.")
         if self.costs is not None and self.demand is None:
@@ -78,8 +78,8 @@ class GridGame(GridMarket):
         stage = self._stage
         parameters = np.append(stage.parameters[:-1], shock)
         named = {
-            name: evaluate((it,), actions, parameters)[..., 0]
-            for name, it in stage.measures.items()
+            name: evaluate((formula,), actions, parameters)[..., 0]
+            for name, formula in stage.measures.items()
         }
         shown = None
         if self.signal is not None:
@@ -100,10 +100,10 @@ class GridGame(GridMarket):
             cases = zip(self.chances.tolist(), self.demand_shocks, strict=True)
             return sympy.Add(*(chance * formula.subs(shock, value) for chance, value in cases))
 
-        measures = {name: mean(it) for name, it in stage.measures.items()}
+        measures = {name: mean(formula) for name, formula in stage.measures.items()}
         expected = replace(stage, payoffs=(tuple(map(mean, stage.payoffs[0])),), measures=measures)
         return np.array([*self.actions.values()]), None, expected
 
     def _uses(self, symbol: sympy.Symbol) -> bool:
         signal = [] if self.signal is None else [self._stage.scope.parse("signal", self.signal)]
-        return any(it.has(symbol) for it in [*self._stage.payoffs[0], *signal])
+        return any(formula.has(symbol) for formula in [*self._stage.payoffs[0], *signal])

@@ -171,15 +171,13 @@ class RepeatedGame(TabularGame):
         """[observation]: what a firm remembers, as indexes from 0, under each part's name."""
         firms, numbers = len(self.players), np.arange(self.observation_count)
         if self.takes_turns:
-            names = [f"rival_{self.noun}" + f"_{k}" * (firms > 2) for k in range(1, firms)]
+            names = [f"rival_{self.noun}" + (f"_{k}" if firms > 2 else "") for k in range(1, firms)]
             digits = self.profiles[numbers, 1:].T
             return dict(zip(names, digits, strict=True)) if self.memory else {}
         found: dict[str, Indexes] = {}
         for age in range(self.memory):
-            last, signal = (
-                f"last{age + 1 if age else ''}",
-                numbers // self.signal_count**age % self.signal_count,
-            )
+            last = f"last{age + 1 if age else ''}"
+            signal = numbers // self.signal_count**age % self.signal_count
             if self.shown is None:
                 found |= {
                     f"{last}_{self.noun}_{i + 1}": self.profiles[signal, i] for i in range(firms)
@@ -245,6 +243,6 @@ class RepeatedGame(TabularGame):
 
 
 def state_names(memories: Any, count: int) -> Names:
-    """From each thing that is remembered, [thing, state], as positions from 0."""
+    """The states' names, from the position [thing, state] of each thing that is remembered."""
     parts = np.reshape(memories, (-1, count))
     return tuple(", ".join(map(str, state)) or "any" for state in parts.T.tolist())

@@ -59,7 +59,7 @@ class ContinuousLearner(Learner):
         return True
 
     def noise_variance(self, model: ContinuousModel, player: int) -> float | None:
-        """Of each state's update at rest, per unit step; None if it is not known."""
+        """The variance of each state's update at rest, per unit step; None if it is not known."""
         return None
 
     @property

@@ -32,7 +32,9 @@ class Checklist:
         irreducible = checks.irreducible(
             self.model, self.model.in_every_state(self.model.probes(64))
         )
-        steps = checks.robbins_monro([(name, learner.step) for name, learner in self._seats()])
+        steps = checks.robbins_monro(
+            [(name, learner.step) for name, learner in self._named_learners()]
+        )
         found = [self._smooth(), irreducible, *self._best_responses(), steps]
         found += [*self._critics(irreducible.holds), self._noise()]
         if ours := self.rest_points:
@@ -44,27 +46,31 @@ class Checklist:
                 found.append(_fast_part(ours))
         return found
 
-    def _seats(self) -> Iterator[tuple[str, ContinuousLearner]]:
+    def _named_learners(self) -> Iterator[tuple[str, ContinuousLearner]]:
         return zip(self.model.players, self.learners, strict=True)
 
     @property
     def _followers(self) -> list[tuple[str, Follower]]:
-        """The seats, if all learners move toward a response, as Possnig's lemmas take them to."""
-        seats = [(name, it) for name, it in self._seats() if isinstance(it, Follower)]
-        return seats if len(seats) == len(self.learners) else []
+        """The learners by name, if all move toward a response as Possnig's lemmas take them to."""
+        followers = [
+            (name, learner)
+            for name, learner in self._named_learners()
+            if isinstance(learner, Follower)
+        ]
+        return followers if len(followers) == len(self.learners) else []
 
     def _smooth(self) -> Assumption:
         return judged(
             "smooth payoffs",
             "Definition 6",
             "No payoff or transition uses min, max or abs.",
-            ["a payoff or transition uses min, max or abs"] * self.model.has_kinks,
+            ["a payoff or transition uses min, max or abs"] if self.model.has_kinks else [],
             "A rest point on a kink of the field gets no verdict.",
         )
 
     def _best_responses(self) -> Iterator[Assumption]:
         bounded, flat = [], []
-        tied = ["the search found no equilibrium"] * (not self.equilibria.sets)
+        tied = ["the search found no equilibrium"] if not self.equilibria.sets else []
         places = [("equilibrium", self.equilibria)]
         if self.rest_points and self.rest_points.field is not self.equilibria.field:
             places.append(("rest point", self.rest_points))
@@ -105,7 +111,11 @@ class Checklist:
         )
 
     def _critics(self, irreducible: bool) -> Iterator[Assumption]:
-        critics = [(name, it) for name, it in self._seats() if isinstance(it, ActorCriticQ)]
+        critics = [
+            (name, learner)
+            for name, learner in self._named_learners()
+            if isinstance(learner, ActorCriticQ)
+        ]
         if not critics:
             return
         yield judged(
@@ -113,18 +123,21 @@ class Checklist:
             "Lemma 6",
             "Windows grow slowly enough that the policy barely moves across one.",
             [
-                f"{name} has window power {it.window_power:g} and step power {it.step.order[1]:g}"
-                for name, it in critics
-                if not it.step.order[0] and it.window_power >= it.step.order[1]
+                f"{name} has window power {learner.window_power:g} "
+                f"and step power {learner.step.order[1]:g}"
+                for name, learner in critics
+                if not learner.step.order[0] and learner.window_power >= learner.step.order[1]
             ],
             "The critic fits stale data, so runs need not follow the ODE. Lower `window_power`.",
         )
-        unexplored = [f"{name} stops exploring" for name, it in critics if not it.exploration.limit]
+        unexplored = [
+            f"{name} stops exploring" for name, learner in critics if not learner.exploration.limit
+        ]
         yield judged(
             "identified critic",
             "Assumptions 3 and 4",
             "Exploration lasts and covers the whole interval in every state.",
-            unexplored + ["some state may yield no data"] * (not irreducible),
+            unexplored + (["some state may yield no data"] if not irreducible else []),
             "The fit is then not unique.",
         )
 
@@ -133,7 +146,11 @@ class Checklist:
             "positive definite noise",
             "Definition 3 (5)",
             "Inside the bounds, every action in every state gets its own noise.",
-            [f"{name} has no noise" for name, learner in self._seats() if not learner.is_noisy],
+            [
+                f"{name} has no noise"
+                for name, learner in self._named_learners()
+                if not learner.is_noisy
+            ],
             "Runs may then stay on an unstable rest point.",
         )
 

@@ -59,10 +59,8 @@ def transition_degree(model: ContinuousModel, player: int) -> int:
 
 def _misfit(curves: Array, weights: Array, degree: int) -> Array:
     """[position, curve]: the weighted residuals of the least-squares polynomials."""
-    basis, curves = (
-        weights[:, None] * legvander(2 * _POSITIONS - 1, degree),
-        weights[:, None] * curves,
-    )
+    basis = weights[:, None] * legvander(2 * _POSITIONS - 1, degree)
+    curves = weights[:, None] * curves
     return curves - basis @ np.linalg.lstsq(basis, curves)[0]
 
 

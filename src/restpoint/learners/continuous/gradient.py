@@ -107,7 +107,7 @@ class Gradient(ContinuousLearner):
 
     def program(self, model: ContinuousModel, player: int, periods: int) -> Program:
         players, states = model.shape
-        schedules = {name: it.model_dump() for name, it in self if isinstance(it, Schedule)}
+        schedules = {name: step.model_dump() for name, step in self if isinstance(step, Schedule)}
         layout: Layout = [
             *policy_layout(),
             *((name, SCHEDULE) for name in schedules if name != "step"),
@@ -142,7 +142,9 @@ class Gradient(ContinuousLearner):
             (row[player], *moves)
             for row, moves in zip(model.payoffs, model.transitions, strict=True)
         ]
-        learn = _learn_from_model(tuple(it + differentiate(it, (player,)) for it in outcomes), move)
+        learn = _learn_from_model(
+            tuple(outcome + differentiate(outcome, (player,)) for outcome in outcomes), move
+        )
         return Program(
             layout,
             values,
@@ -174,7 +176,8 @@ def experienced_outcomes(
     model: ContinuousModel, player: int, learners: Sequence[ContinuousLearner]
 ) -> Outcomes:
     """Outcomes averaged over the rivals' uniform draws, which move with no policy."""
-    plain, chances = plain_outcomes(model, player), tuple(it.lasting_exploration for it in learners)
+    plain = plain_outcomes(model, player)
+    chances = tuple(learner.lasting_exploration for learner in learners)
     if not any(chances):
         return plain
     rule = exploration_rule(chances, 24, 4, 4000)

@@ -30,5 +30,5 @@ def linearise(
     whole[takes, :size], shocks[np.ix_(takes, takes)] = jacobian, noise
     whole[own, extra], whole[extra, extra] = 1, -1
     ranges = np.concatenate([scale, (scale * field.speeds)[own] + np.sqrt(np.diag(noise))[own]])
-    schedules = [*(it.step for it in owners), *smoothed.values()]
+    schedules = [*(owner.step for owner in owners), *smoothed.values()]
     return by_schedules(whole, shocks, schedules, ranges, np.eye(size, len(whole)))

@@ -51,7 +51,7 @@ class Moments:
         return (actions - self.model.lower[player]) * self.stretch[player] - 1
 
     def at(self, player: int, policy: Array) -> Array:
-        """[b, s, o, k]"""
+        """[b, s, o, k]: the player's moments under these policies."""
         return self._moments(player, policy, ())
 
     def derivative(self, player: int, policy: Array) -> Array:
@@ -68,7 +68,7 @@ class Moments:
         return sums[..., :-1] + sums[..., -1:] * own[:, :, None]
 
     def _sums(self, player: int, policy: Array, by: tuple[int, ...]) -> Array:
-        """[b, s, o, k + 1]"""
+        """[b, s, o, k + 1]: the player's sums over the nodes, from the cache if they are there."""
         return self._recent(policy.tobytes(), by)[:, :, player]
 
     def _from_bytes(self, policies: bytes, by: tuple[int, ...]) -> Array:
@@ -104,7 +104,7 @@ class Moments:
         return _Nodes(explored, greedy, weights[:, None] * columns)
 
     def _integrate(self, nodes: _Nodes, policy: Array, by: tuple[int, ...]) -> Array:
-        """[b, s, i, o, k + 1]"""
+        """[b, s, i, o, k + 1]: every player's weighted sums over these nodes."""
         model, (players, states) = self.model, self.model.shape
         sums = np.zeros((len(policy), states, players, 2 + states, self.terms + 1))
         for state in range(states):
@@ -125,7 +125,7 @@ class Moments:
 def converged_moments(
     model: ContinuousModel, exploration: tuple[float, ...], degree: int
 ) -> list[Moments]:
-    """Three versions, each on the smallest rule that reaches its accuracy within its budget."""
+    """The moments at three accuracies, each on the smallest rule that reaches it in budget."""
     probes = model.in_every_state(model.probes(6))
     fewest, terms = degree + 1, 2 * degree + 1
 
@@ -137,7 +137,7 @@ def converged_moments(
 
     @cache
     def probed(moments: Moments) -> Array:
-        """In units in which errors are compared."""
+        """The moments at the probes, in the units in which errors are compared."""
         found = np.array([moments.at(i, probes) / exploration[i] for i in explorers])
         found[:, :, :, 1] /= model.stakes[explorers, None, None, None]
         return found

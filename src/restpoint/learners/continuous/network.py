@@ -97,7 +97,7 @@ class Network:
             weights, moments = carried
             slopes = jax.tree.leaves(jax.grad(loss)(self.split(weights), rows))
             direction, moments = _ADAM.update(
-                jnp.concatenate([it.ravel() for it in slopes]), moments
+                jnp.concatenate([slope.ravel() for slope in slopes]), moments
             )
             return (weights - rate * direction, moments), None
 

@@ -143,23 +143,21 @@ class _Fit:
 
     @cached_property
     def _reached(self) -> Mask:
-        """[b, s, t]"""
+        """[b, s, t]: the next states that the data reach."""
         states = np.arange(self.policy.shape[2])
         listed = states < self.critics["reached_count"][..., None]
         return ((self.critics["reached"][..., None] == states) & listed[..., None]).any(axis=2)
 
     @cached_property
     def _derivatives(self) -> tuple[Array, Array]:
-        """Of the payoff fit [b, s, j, k] and the transition fit [b, s, j, t, k]."""
+        """The derivatives of the payoff fit [b, s, j, k] and the transition fit [b, s, j, t, k]."""
         critics = self.critics
         power_change, payoff_change, move_change = _split(
             _SAMPLES * self.moments.derivative(self.player, self.policy), critics
         )
         k = np.arange(critics["payoff_fit"].shape[-1])
-        gram, gram_change = (
-            critics["power_sums"][..., k + k[:, None]],
-            power_change[..., k + k[:, None]],
-        )
+        gram = critics["power_sums"][..., k + k[:, None]]
+        gram_change = power_change[..., k + k[:, None]]
         pull = payoff_change - np.einsum("bsjkm,bsm->bsjk", gram_change, critics["payoff_fit"])
         moves = [self._move_derivative(s, move_change[:, s]) for s in range(self.policy.shape[2])]
         return np.linalg.solve(gram, pull.swapaxes(2, 3)).swapaxes(2, 3), np.stack(moves, axis=1)

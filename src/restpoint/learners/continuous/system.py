@@ -54,11 +54,11 @@ class ContinuousMotion:
         return confine(self, points)
 
     def flows(self, starts: Array) -> Flows:
-        """Fixed steps first, since they are cheap and show most paths at rest."""
+        """The paths from these starts. Fixed steps come first, since they show most at rest."""
         rates = self.speeds / self.speeds.max()
         early = flow(self.field, starts, _SETTLING_STEPS, rates)
         last = early[-1].copy()
-        endings = [Ending(Fate.RESTS, it[None]) for it in last]
+        endings = [Ending(Fate.RESTS, point[None]) for point in last]
         pull = np.abs(self.field.drift(last) / self.ranges * rates).max(axis=1)
         # A path at rest on a jump is pulled hard, and gets nowhere.
         made_good = np.abs((early[-1] - early[-11]) / self.ranges).max(axis=1)
@@ -89,19 +89,20 @@ class ContinuousSystem:
 
     @cached_property
     def timescales(self) -> Timescales:
-        steps = [it.step for it in self.learners]
+        steps = [learner.step for learner in self.learners]
         scales = timescales(steps, [len(self.model.states)] * len(steps))
         return replace(scales, weights=scales.weights * self.fields[0].speeds)
 
     @cached_property
     def motion(self) -> ContinuousMotion:
-        """On the cheapest field that has the rest points to within 1e-4 of the box."""
+        """The motion on the cheapest field that has the rest points to within 1e-4 of the box."""
         points = self.search().points
         field = next(
             (
-                it
-                for it in self.fields
-                if len(points) and np.abs(it.equations(points).residual / width(it)).max() < 1e-4
+                version
+                for version in self.fields
+                if len(points)
+                and np.abs(version.equations(points).residual / width(version)).max() < 1e-4
             ),
             self.fields[-1],
         )

@@ -30,10 +30,10 @@ def assumptions(found: LearnersRestPoints, periods: int) -> Iterator[Assumption]
         [f"{name} responds exactly" for name in np.array(model.players)[ode.unsmoothed]],
         "The field jumps, so Definition 5 does not apply and no eigenvalues are given.",
     )
-    yield robbins_monro([(f"the {ode.name(it)}", it.pace.step) for it in ode.blocks])
+    yield robbins_monro([(f"the {ode.name(block)}", block.pace.step) for block in ode.blocks])
     if len(model.states) > 1:
         # Softmax play is irreducible if uniform play is. Exact responses can shun a state.
-        at_rest = found.points.reshape(-1, *model.shape)[: 16 * ode.unsmoothed.any()]
+        at_rest = found.points.reshape(-1, *model.shape)[: 16 if ode.unsmoothed.any() else 0]
         yield irreducible(model, np.concatenate([model.uniform[None], at_rest]))
     if not ode.unsmoothed.any():
         yield hyperbolic(found.stability)
@@ -46,7 +46,9 @@ def assumptions(found: LearnersRestPoints, periods: int) -> Iterator[Assumption]
 def _far_enough_apart(found: LearnersRestPoints, periods: int) -> Assumption:
     ode, faults = found.ode, []
     visits = max(periods / len(ode.model.states), 1)
-    steps = np.concatenate([[it.pace.step.at(visits)] * it.kept.sum() for it in ode.blocks])
+    steps = np.concatenate(
+        [[block.pace.step.at(visits)] * block.kept.sum() for block in ode.blocks]
+    )
     for k in np.flatnonzero(np.array(found.stability) == Stability.STABLE)[:_MOST_CHECKED]:
         if np.linalg.eigvals(steps[:, None] * np.asarray(found.jacobian(k))).real.max() > 0:
             faults.append(f"at the steps of period {periods:,}, rest point {k + 1} still repels")
@@ -71,11 +73,11 @@ def _fast_part(found: LearnersRestPoints) -> Iterator[Assumption]:
     scattered = ode.lift(ode.equilibria.draw(random, len(anchors), 0.3))
     faults, settled = [], []
     for level in range(levels.max(), 0, -1):
-        fast = (ode.name(it) for it in ode.blocks if (levels[it.place] >= level).any())
+        fast = (ode.name(block) for block in ode.blocks if (levels[block.place] >= level).any())
         part = f"the fast ODE ({', '.join(fast)})"
         _, endings, _, apart, _ = flows(ode, np.where(levels >= level, scattered, anchors), level)
-        rests = np.reshape([it.fate == Fate.RESTS for it in endings], (_ANCHORS, _STARTS))
-        ends = np.reshape([it.loop[-1] for it in endings], (_ANCHORS, _STARTS, -1))
+        rests = np.reshape([ending.fate == Fate.RESTS for ending in endings], (_ANCHORS, _STARTS))
+        ends = np.reshape([ending.loop[-1] for ending in endings], (_ANCHORS, _STARTS, -1))
         settled += list(rests.ravel())
         if any(
             np.ptp(end[ok], axis=0).max() > apart
@@ -83,9 +85,9 @@ def _fast_part(found: LearnersRestPoints) -> Iterator[Assumption]:
             if ok.any()
         ):
             faults.append(f"{part} has several attracting rest points")
-        if any(it.fate in (Fate.CYCLES, Fate.WANDERS) for it in endings):
+        if any(ending.fate in (Fate.CYCLES, Fate.WANDERS) for ending in endings):
             faults.append(f"{part} has paths that do not settle")
-        if shunned := [k + 1 for k, it in enumerate(found.verdicts) if it.level == level]:
+        if shunned := [k + 1 for k, verdict in enumerate(found.verdicts) if verdict.level == level]:
             faults.append(f"{part} is not attracted to rest point {shunned[0]}")
     claim = (
         f"With slower variables held at {_ANCHORS} points, {sum(settled)} of {len(settled)} paths "

@@ -60,7 +60,7 @@ class PlayerView:
         return logit(q, self.temperature, self.model.allowed[self.player])
 
     def payoffs(self, rivals: Array, value: Array | None) -> Array:
-        """By its own action, in the auxiliary game with these continuation values."""
+        """Its payoffs by its own action, in the auxiliary game with these continuation values."""
         game = (
             self.model.payoffs[self.player]
             if value is None

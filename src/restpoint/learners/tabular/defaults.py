@@ -11,12 +11,12 @@ _LATEST_OFFSET = 100_000
 
 
 def exploring_temperature(model: TabularGame, player: int) -> Schedule:
-    """For a learner that must try its actions, and so must not stop after one bad payoff."""
+    """The temperature of a learner that must try its actions, and not stop at one bad payoff."""
     return Schedule().scaled(_TEMPERATURE_SHARE * _own_effect(model, player))
 
 
 def informed_temperature(model: TabularGame, player: int) -> Schedule:
-    """For a learner that knows its payoffs, and so can be cold enough to tell its best action.
+    """The temperature of a learner that knows its payoffs: cold enough to tell its best action.
 
     The best two actions are close in payoff on a fine grid. With a long future they can be far
     closer in value than in payoff. A temperature above that gap would decide the outcome.

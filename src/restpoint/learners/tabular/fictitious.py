@@ -78,7 +78,7 @@ class Fictitious(Adaptive):
         layout, values = self.memory_with_values(model, player)
 
         def own_last(table: Array) -> Array:
-            """[..., state, rivals' profile, own action]"""
+            """The table as [..., state, rivals' profile, own action]."""
             table = np.moveaxis(table, player - len(model.players), -1)
             table = np.pad(table, [(0, 0)] * (table.ndim - 1) + [(0, actions - table.shape[-1])])
             return table.reshape(*table.shape[: table.ndim - len(model.players)], -1, actions)

@@ -83,7 +83,7 @@ def _act_in_static(me: Record, state: int, period: int, world: Record) -> int:
 
 @inline
 def _tracks_q(me: Record, world: Record) -> bool:
-    """With one rival, q moves as its frequency does. Following that pays in all but small games."""
+    """Whether q is updated with the one rival's frequency, which pays in all but small games."""
     return len(world.sizes) == 2 and len(me.belief) > 5
 
 

@@ -43,8 +43,10 @@ class FiniteMotion:
     def ranges(self) -> Array:
         ode, stakes = self.ode, self.ode.model.stakes
         sizes = {"q": np.clip(ode.temperatures, 0.01 * stakes, stakes), "value": stakes}
-        each = [sizes[it.name][it.player] if it.name in sizes else 1.0 for it in ode.blocks]
-        return np.repeat(each, [it.kept.sum() for it in ode.blocks])
+        each = [
+            sizes[block.name][block.player] if block.name in sizes else 1.0 for block in ode.blocks
+        ]
+        return np.repeat(each, [block.kept.sum() for block in ode.blocks])
 
     def drift(self, points: Array) -> Array:
         return self.factors * self.ode.drift(points)
@@ -63,7 +65,7 @@ class FiniteMotion:
 
 
 def flows(ode: LearningODE, starts: Array, slowest: int = 0) -> Flows:
-    """From these points. Variables on a timescale below `slowest` are held."""
+    """The paths from these points. Variables on a timescale below `slowest` are held."""
     model, levels = ode.model, ode.timescales.levels - slowest
     work = len(starts) * model.payoffs.size * len(model.states) ** 0.5
     steps = int(np.clip(_WORK / work, 20, _MOST_STEPS))
@@ -86,11 +88,11 @@ def flows(ode: LearningODE, starts: Array, slowest: int = 0) -> Flows:
     policies = ode.policies(points.reshape(-1, ode.size)).reshape(*points.shape[:2], -1)
     still = _SHARP_STILL if sharp else _STILL
     endings = [ending(times, path, still) for path in policies.swapaxes(0, 1)]
-    for k, it in enumerate(endings):
-        moves, late = it.fate in (Fate.CYCLES, Fate.WANDERS), points[len(points) // 2 :, k]
+    for k, end in enumerate(endings):
+        moves, late = end.fate in (Fate.CYCLES, Fate.WANDERS), points[len(points) // 2 :, k]
         doubted = moves and (steps < _ENOUGH_STEPS or (sharp and not _is_real(ode, late, sharp)))
         if doubted or (sharp and levels.max()):
-            endings[k] = Ending(Fate.UNRESOLVED, it.loop[-1:])
+            endings[k] = Ending(Fate.UNRESOLVED, end.loop[-1:])
     return Flows(policies, endings, points[-1], max(still, 0.01), bool(sharp))
 
 

@@ -25,7 +25,7 @@ _TRACE = 1e-60  # keeps an unplayed action out of the subnormal numbers, which a
 
 
 def frequency_paces(model: TabularGame, learners: Sequence[TabularLearner]) -> list[Pace]:
-    """One per player, or none at all if no player is fictitious."""
+    """The pace of each player's frequency, or none at all if no player is fictitious."""
     own = [learner.variables(model, i).get("frequency") for i, learner in enumerate(learners)]
     return [pace or _PLAIN_AVERAGE for pace in own] if any(own) else []
 
@@ -34,7 +34,7 @@ def with_frequencies(model: TabularGame, learners: Sequence[TabularLearner]) -> 
     """The game's arena, which also keeps the frequencies."""
     arena, paces = model.arena(), frequency_paces(model, learners)
     players, states, _ = model.shape
-    steps = {name: [[getattr(it.step, name)] for it in paces] for name in Schedule.model_fields}
+    steps = {name: [[getattr(pace.step, name)] for pace in paces] for name in Schedule.model_fields}
     return replace(
         arena,
         layout=[

@@ -17,12 +17,12 @@ def linearise(ode: LearningODE, policy: Array, noise: Array | None) -> Linearise
     ranges = np.concatenate(
         [
             np.full(
-                it.kept.sum(),
+                block.kept.sum(),
                 1.0
-                if it.name in ("frequency", "policy")
-                else model.stakes[it.player] / (1 - model.discount[it.player]),
+                if block.name in ("frequency", "policy")
+                else model.stakes[block.player] / (1 - model.discount[block.player]),
             )
-            for it in ode.blocks
+            for block in ode.blocks
         ]
     )
     shares = visits[state]
@@ -31,11 +31,9 @@ def linearise(ode: LearningODE, policy: Array, noise: Array | None) -> Linearise
         if noise is None
         else noise / np.sqrt(np.outer(shares, shares))
     )
-    schedules = [it.pace.step for it in ode.blocks for _ in range(it.kept.sum())]
-    jacobian, view = (
-        played[:, None] * ode.derivative(ode.gaps, point),
-        ode.derivative(ode.policies, point),
-    )
+    schedules = [block.pace.step for block in ode.blocks for _ in range(block.kept.sum())]
+    jacobian = played[:, None] * ode.derivative(ode.gaps, point)
+    view = ode.derivative(ode.policies, point)
     noise, units = noise / np.outer(ode.units, ode.units), ode.units
     return by_schedules(
         ode.in_units(jacobian), noise, schedules, ranges / units, view * units, shares
@@ -44,10 +42,10 @@ def linearise(ode: LearningODE, policy: Array, noise: Array | None) -> Linearise
 
 def _entries(ode: LearningODE, policy: Array) -> tuple[Indexes, Array]:
     """For each coordinate: its state, and the chance that a visit there updates it."""
-    states = [np.nonzero(it.kept)[0] for it in ode.blocks]
+    states = [np.nonzero(block.kept)[0] for block in ode.blocks]
     played = [
-        policy[it.player][it.kept] if it.pace.when_played else np.ones(it.kept.sum())
-        for it in ode.blocks
+        policy[block.player][block.kept] if block.pace.when_played else np.ones(block.kept.sum())
+        for block in ode.blocks
     ]
     return np.concatenate(states), np.concatenate(played)
 

@@ -49,19 +49,19 @@ class LearningODE:
     @cached_property
     def equilibria(self) -> EquilibriumField:
         """The equations of the policies at its rest points."""
-        choosers = [it.chooser(self.model, i) for i, it in enumerate(self.learners)]
+        choosers = [learner.chooser(self.model, i) for i, learner in enumerate(self.learners)]
         return EquilibriumField(self.model, choosers)
 
     @cached_property
     def temperatures(self) -> Array:
         """[player]: in the limit. Exact best responses are smoothed a little."""
-        limits = np.array([it.temperature for it in self.equilibria.choosers])
+        limits = np.array([chooser.temperature for chooser in self.equilibria.choosers])
         return np.where(limits < _EXACT * self.model.stakes, _STAND_IN * self.model.stakes, limits)
 
     @cached_property
     def unsmoothed(self) -> Mask:
         """[player]: whether its response jumps, as far as double precision can tell."""
-        limits = np.array([it.temperature for it in self.equilibria.choosers])
+        limits = np.array([chooser.temperature for chooser in self.equilibria.choosers])
         return (limits < _EXACT * self.model.stakes) & (self.model.counts.max(axis=1) > 1)
 
     @cached_property
@@ -103,8 +103,8 @@ class LearningODE:
         if reason := why_no_field(self.model, self.learners):
             return reason
         if not any(
-            self.learners[it.player].variables(self.model, it.player) and it.kept.any()
-            for it in self.blocks
+            self.learners[block.player].variables(self.model, block.player) and block.kept.any()
+            for block in self.blocks
         ):
             return "No player has anything to learn, so there is no limiting ODE."
         return None
@@ -125,7 +125,9 @@ class LearningODE:
         return names
 
     def pack(self, variables: Variables) -> Array:
-        return np.hstack([variables[it.player, it.name][:, it.kept] for it in self.blocks])
+        return np.hstack(
+            [variables[block.player, block.name][:, block.kept] for block in self.blocks]
+        )
 
     def unpack(self, points: Array) -> Variables:
         variables = {}
@@ -192,12 +194,12 @@ class LearningODE:
         return self._often(plays) * self.timescales.weights * gaps
 
     def mean_update(self, points: Array) -> Array:
-        """Per period and unit step."""
+        """[batch, coordinate]: the mean update per period and unit step."""
         gaps, plays = self._gaps(points)
         return self._often(plays, per_period=True) * gaps
 
     def jacobian(self, rest: Array) -> Array:
-        """Of the drift at a rest point, before the timescales' weights."""
+        """The Jacobian of the drift at a rest point, before the timescales' weights."""
         return self._often(self._play(rest[None])[1]).T * self.derivative(self.gaps, rest)
 
     def derivative(self, function: Callable[[Array], Array], point: Array) -> Array:
@@ -229,8 +231,8 @@ class LearningODE:
             if name == "frequency":
                 frequencies[:, player] = entries
         views = [
-            PlayerView(self.model, i, self.temperatures[i], it, frequencies)
-            for i, it in enumerate(own)
+            PlayerView(self.model, i, self.temperatures[i], variables, frequencies)
+            for i, variables in enumerate(own)
         ]
         for view, learner in zip(views, self.learners, strict=True):
             plays[:, view.player] = learner.mixes(view)

@@ -45,7 +45,7 @@ class TimeNeeded(NamedTuple):
 def _initial(value: Any) -> Any:
     ends = [*value] if is_list(value) else [value, value]
     numeric = all(
-        isinstance(it, int | float | np.number) and not isinstance(it, bool) for it in ends
+        isinstance(end, int | float | np.number) and not isinstance(end, bool) for end in ends
     )
     if numeric and len(ends) == 2 and -1e100 < ends[0] <= ends[1] < 1e100:
         return [*map(float, ends)] if is_list(value) else float(value)

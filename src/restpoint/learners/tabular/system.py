@@ -34,7 +34,7 @@ class FiniteSystem:
     @cached_property
     def ode(self) -> LearningODE:
         # To a user's rule, the level of payoffs may matter.
-        custom = any(it.is_custom for it in self.learners)
+        custom = any(learner.is_custom for learner in self.learners)
         return LearningODE(self.model if custom else self.model.centred, self.learners)
 
     @property
@@ -67,7 +67,7 @@ class FiniteSystem:
         return self.ode.equilibria.polish(roots)
 
     def jacobians(self, roots: Array, version: int) -> list[Array | Stability]:
-        return [_jacobian(self.ode, it) for it in (self.polish(roots) if len(roots) else ())]
+        return [_jacobian(self.ode, point) for point in (self.polish(roots) if len(roots) else ())]
 
     def pieces(self, point: Array, version: int) -> Indexes:
         return self.ode.equilibria.pieces(point)

@@ -132,7 +132,7 @@ class BestResponder:
 
         jets = _jets(model.payoffs, model.transitions, me)
         found = np.stack(
-            [model.evaluate(it, profiles[..., s]) for s, it in enumerate(jets)], axis=1
+            [model.evaluate(jet, profiles[..., s]) for s, jet in enumerate(jets)], axis=1
         )
         found = found.reshape(*actions.shape, -1, 1 + len(jets))
         by_policy, slope_by_policy = np.split(found[:, :, 3:], 2, axis=2)

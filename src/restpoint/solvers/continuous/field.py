@@ -62,7 +62,7 @@ class ResponseField:
 
     @property
     def speeds(self) -> Array:
-        """[coordinate]"""
+        """[coordinate]: the speed at which each moves toward its response."""
         return np.repeat([aim.speed for aim in self.aims], len(self.model.states))
 
     def flow_steps(self, usual: Array) -> Array:

@@ -82,12 +82,12 @@ class GradientResponder:
         return Drift(policy[:, self.player], move, derivative)
 
     def gradient(self, policy: Array) -> Array:
-        """[b, s]"""
+        """[b, s]: the derivative of the player's value by its own action."""
         return _worth(self.outcomes(policy, (self.player,)), self.future(policy)[0])
 
     @np.errstate(invalid="ignore")  # an infinite slope on a bound leaves it to differences
     def jacobian(self, policy: Array) -> Array:
-        """[b, s, j, t]"""
+        """[b, s, j, t]: the derivative of the gradient by player j's action in state t."""
         (onward, visits), me, players = self.future(policy), self.player, range(policy.shape[1])
         earned = np.stack([_worth(self.outcomes(policy, (j,)), onward) for j in players], axis=1)
         reached = self.outcomes(policy, (me,))[..., 1:] @ visits

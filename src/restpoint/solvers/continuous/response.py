@@ -64,7 +64,7 @@ class Response:
         return pull
 
     def gap_derivative(self) -> Array:
-        """[b, s, j, t]"""
+        """[b, s, j, t]: the derivative of the gap by player j's action in state t."""
         best, other = self._at_best, self.local(self.plans["other"])
         with np.errstate(all="ignore"):
             return self._change(best.outcome - other.outcome, best.by_policy - other.by_policy)

@@ -42,7 +42,7 @@ class Equilibria:
 
     @cached_property
     def points(self) -> Array:
-        """[equilibrium, coordinate]"""
+        """[equilibrium, coordinate]: the equilibria as flattened policies."""
         return self._flat(self.rows[self.pairs[:, 0]], self.columns[self.pairs[:, 1]])
 
     def sets(self) -> list[RestSet]:
@@ -102,7 +102,7 @@ def _common(chosen: Array, linked: Array) -> Array:
 
 
 def extreme_equilibria(payoffs: Array, work: int = MOST_WORK) -> Equilibria:
-    """From [player, row, column]. Beyond the limit of `work`, some with small supports."""
+    """The equilibria of [player, row, column]; past the limit of `work`, some of small support."""
     first, second = whole_payoffs(payoffs[0]), whole_payoffs(payoffs[1].T)
     doubt = max(first.doubt, second.doubt)
     tables = [first.table, second.table]  # [own action, rival's action]

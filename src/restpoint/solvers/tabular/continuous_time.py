@@ -48,37 +48,39 @@ def best_response_paths(model: DenseGame, start: Array, times: Array) -> tuple[A
     return np.array(policies), np.array(worth)
 
 
-def _advance(it: Record) -> None:
-    for _ in range(it.most):
-        left = it.until - it.time
+def _advance(dynamics: Record) -> None:
+    for _ in range(dynamics.most):
+        left = dynamics.until - dynamics.time
         if left <= 0:
             return
         step = min(_COARSE if left > _SETTLING else _FINE, left)
-        for state in range(len(it.value)):
-            it.onward[state] = it.value[state]
-        for state in range(len(it.value)):
-            it.value[state] += step * (_face(it, state) - it.value[state]) / it.time
+        for state in range(len(dynamics.value)):
+            dynamics.onward[state] = dynamics.value[state]
+        for state in range(len(dynamics.value)):
+            dynamics.value[state] += (
+                step * (_face(dynamics, state) - dynamics.value[state]) / dynamics.time
+            )
             for player in range(2):
                 best = 0
-                for action in range(it.counts[player, state]):
-                    it.policy[player, state, action] *= 1 - step
-                    if it.q[player, action] > it.q[player, best]:
+                for action in range(dynamics.counts[player, state]):
+                    dynamics.policy[player, state, action] *= 1 - step
+                    if dynamics.q[player, action] > dynamics.q[player, best]:
                         best = action
-                it.policy[player, state, best] += step
-        it.time += step
+                dynamics.policy[player, state, best] += step
+        dynamics.time += step
 
 
-def _face(it: Record, state: int) -> float:
+def _face(dynamics: Record, state: int) -> float:
     """Sets each player's payoffs by action in the auxiliary game, and returns player 1's mean."""
-    for action in range(it.q.shape[1]):
-        it.q[0, action] = it.q[1, action] = 0.0
+    for action in range(dynamics.q.shape[1]):
+        dynamics.q[0, action] = dynamics.q[1, action] = 0.0
     mean = 0.0
-    for row in range(it.counts[0, state]):
-        for column in range(it.counts[1, state]):
-            payoff = it.payoffs[state, row, column]
-            for following in range(len(it.value)):
-                payoff += it.moves[state, row, column, following] * it.onward[following]
-            it.q[0, row] += payoff * it.policy[1, state, column]
-            it.q[1, column] -= payoff * it.policy[0, state, row]
-        mean += it.q[0, row] * it.policy[0, state, row]
+    for row in range(dynamics.counts[0, state]):
+        for column in range(dynamics.counts[1, state]):
+            payoff = dynamics.payoffs[state, row, column]
+            for following in range(len(dynamics.value)):
+                payoff += dynamics.moves[state, row, column, following] * dynamics.onward[following]
+            dynamics.q[0, row] += payoff * dynamics.policy[1, state, column]
+            dynamics.q[1, column] -= payoff * dynamics.policy[0, state, row]
+        mean += dynamics.q[0, row] * dynamics.policy[0, state, row]
     return mean

@@ -64,7 +64,7 @@ class EquilibriumField:
 
     @cached_property
     def rules(self) -> dict[int, Callable[[Array, Array], Array]]:
-        """Of the players that rest where a drift of their own vanishes, not at a logit response."""
+        """The drift of each player who rests where that vanishes, and not at a logit response."""
         return {i: chooser.rule for i, chooser in enumerate(self.choosers) if chooser.rule}
 
     @cached_property
@@ -98,7 +98,7 @@ class EquilibriumField:
         return EquilibriumField(order.game(self.model), choosers)
 
     def draw(self, random: np.random.Generator, count: int, concentration: float = 1.0) -> Array:
-        """As `DenseGame.draw`, but the same policies in whatever order the game is listed."""
+        """Draws policies as `TabularGame.draw` does, but alike however the game is ordered."""
         drawn = self.standard.model.draw(random, count, concentration)
         return self.orders[0].undone(drawn.reshape(count, len(self.lower))).reshape(drawn.shape)
 
@@ -192,7 +192,7 @@ class EquilibriumField:
         sensitivity = self.choices.sensitivity(chosen)
 
         def by_point(by_policy: Array) -> Array:
-            """From [batch, state, x, y, player, action]: through the scaling to a policy."""
+            """Takes [batch, state, x, y, player, action] through the scaling to a policy."""
             x, total, allowed = (
                 a.swapaxes(-2, -3)[..., None, None, :, :]
                 for a in (policy, totals, self.model.allowed)

@@ -1,4 +1,4 @@
-"""Expectations over the joint action of a tabular game, when each player has its own kind of policy.
+"""Expectations over the joint action of a tabular game, whether or not each player mixes.
 
 A player's policy is [run, observation] if it has one action for each, and [run, observation,
 action] if it mixes. Only the actions of those who mix are summed over. Rows in which the others act
@@ -69,7 +69,7 @@ class _Mixing:
         return np.unique(keys, return_index=True, return_inverse=True)[1:]
 
     def _blocks(self) -> Iterator[tuple[slice, Sparse]]:
-        """For some of the distinct rows at a time, the chance of each cell and joint action."""
+        """The chance of each cell and joint action, for some of the distinct rows at a time."""
         count = math.prod(chances.shape[1] for chances in self.chances)
         step = max(1, _BLOCK_ENTRIES // count)
         for first in range(0, max(len(self._distinct[0]), 1), step):
@@ -114,7 +114,7 @@ class JointActions:
         return self._mixing.mean(values) if self._mixing else values
 
     def transitions(self) -> Chain:
-        """[row, next state of its run]"""
+        """[row, next state of its run]: the chances of moving."""
         return self._mixing.held() if self._mixing else self._outcomes()
 
     def _outcomes(self) -> Sparse:

@@ -36,10 +36,8 @@ def minimax(game: DenseGame) -> Minimax:
         error = float(np.abs(upper - lower).max() / 2)
         waited += 1
         if best is None or error < best.error:
-            best, waited = (
-                Minimax((upper + lower) / 2 + level / (1 - model.discount[0]), policy, error),
-                0,
-            )
+            best = Minimax((upper + lower) / 2 + level / (1 - model.discount[0]), policy, error)
+            waited = 0
         if error <= 1e-13 * model.stakes[0] / (1 - model.discount[0]) or waited == _PATIENCE:
             break
     assert best is not None

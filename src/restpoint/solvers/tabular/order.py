@@ -32,7 +32,7 @@ class Order:
 
     @classmethod
     def by_rank(cls, ranks: Array) -> Order:
-        """From [player, state, action]. A player or a state ranks as its first action does."""
+        """The order of ranks [player, state, action]. Players and states rank as first actions."""
         players, states = (ranks.min(axis=(axis, 2)).argsort(kind="stable") for axis in (1, 0))
         return cls(players, states, ranks[players][:, states].argsort(kind="stable"))
 

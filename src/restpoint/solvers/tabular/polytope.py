@@ -127,7 +127,7 @@ def _pivot(known: _Tableaus, vertex: Indexes, row: Indexes, column: Indexes) -> 
 
 
 def _values(known: _Tableaus) -> Array:
-    """[vertex, variable]"""
+    """[vertex, variable]: the value of each variable at each vertex."""
     values = np.zeros((len(known.basic), known.basic.shape[1] + known.other.shape[1]))
     one = 2**_ONE_BITS if known.are_whole else 1
     ratios = known.entries[..., -1] / (one * known.determinant[:, None])

@@ -53,7 +53,7 @@ def with_mixed_equilibria(model: DenseGame, pure: Array) -> Array | None:
             field = EquilibriumField(stage.centred, [Chooser(0.0)] * len(model.players))
             if not (sets := find_equilibria(field, stage).sets):
                 return None
-            found = np.concatenate([it.members for it in sets]).reshape(-1, *stage.shape)
+            found = np.concatenate([rest.members for rest in sets]).reshape(-1, *stage.shape)
             solved[key] = found[expect(stage.payoffs.sum(axis=0), found).argmax(), :, 0]
         policy[:, state] = 0
         policy[:, state, : stage.shape[-1]] = solved[key]

@@ -102,7 +102,7 @@ class PolicyStarts(Starts):
         return super().last(field, random) if self._scatters else np.empty((0, len(field.lower)))
 
     def _run_ends(self, exact: Array, random: Generator) -> Array:
-        """From random policies, and without noise from equilibria that a temperature has moved."""
+        """The ends of short runs from random policies, and from equilibria that have moved."""
         model = self.field.model
         count = int(np.clip(_RUN_WORK // model.payoffs.size, 1, _MOST_RUNS))
         if not any(chooser.temperature for chooser in self.field.choosers):

@@ -47,7 +47,7 @@ class Controls:
         if "rematched_gain" in runs and np.isfinite(gain := runs["rematched_gain"].values).any():
             variables = {"profit_gain": ("run", gain), "verdict": ("run", [""] * len(gain))}
             found["re-paired, still learning"] = xr.Dataset(variables, {"run": runs["run"].values})
-        parts = [it[["profit_gain", "verdict"]] for it in found.values()]
+        parts = [control[["profit_gain", "verdict"]] for control in found.values()]
         controls = xr.concat(
             parts, "control", join="outer", fill_value={"verdict": ""}, combine_attrs="drop"
         )
@@ -61,7 +61,7 @@ class Controls:
 
 
 def _trained_apart(evaluator: Evaluator[Any], runs: xr.Dataset) -> xr.Dataset:
-    """The runs, with the second player's policy from the next run, the third's from the one after."""
+    """The runs, with each player's policy taken from one run later than the last player's."""
     shifted = [
         np.roll(own, -i, axis=0) for i, own in enumerate(runs["policy"].values.swapaxes(0, 1))
     ]

@@ -39,7 +39,7 @@ def describe_audit(
     with progress_bar("Auditing", shown) as progress:
         parts = on_cores(partial(_findings, evaluator), batches, workers, progress)
     variables = {
-        name: (("run", "player", *axes), np.concatenate([it[name][1] for it in parts]))
+        name: (("run", "player", *axes), np.concatenate([part[name][1] for part in parts]))
         for name, (axes, _) in parts[0].items()
     }
     coords = {
@@ -52,7 +52,7 @@ def describe_audit(
     about = {"level": evaluator.level_name, "states_matter": int(evaluator.stage_games.differ)}
     audit = xr.Dataset(variables, coords, about)
     audit[_POOLED] = audit[_POOLED].sum("run") / audit[_POOLED].count("run").where(
-        lambda it: it > 0
+        lambda count: count > 0
     )
     audit["profit_gain"] = "run", runs["profit_gain"].values
     if (options := evaluator.option_levels) is not None:
@@ -72,6 +72,6 @@ def _findings(evaluator: Evaluator[Any], runs: xr.Dataset) -> Findings:
             others["learnt_value"] = (), firm.mean(learnt.ravel()[firm.path])
         each.append(firm.equilibrium_tests() | firm.deviations() | others)
     return {
-        name: (axes, np.stack([it[name][1] for it in each], axis=1))
+        name: (axes, np.stack([player_findings[name][1] for player_findings in each], axis=1))
         for name, (axes, _) in each[0].items()
     }

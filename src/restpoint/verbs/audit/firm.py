@@ -81,8 +81,8 @@ class Firm(DecisionProblem):
             return np.asarray(total / np.where(off.any(axis=1), off.sum(axis=1), np.nan))
 
         levels = (
-            it[np.arange(len(choice)), choice]
-            for it in (self.options.levels, self.options.rival_levels)
+            by_action[np.arange(len(choice)), choice]
+            for by_action in (self.options.levels, self.options.rival_levels)
         )
         sides = np.where(moving[:, None], np.column_stack([*levels]), self.play.sides(self.player))
         return {
@@ -96,12 +96,16 @@ class Firm(DecisionProblem):
             "best_value": ((), self.mean(best[self.path])),
             "exploit": (
                 ("lag", "side"),
-                self.mean(np.stack([it[self.path] for it in _onward(chain, sides, LAGS)], axis=1)),
+                self.mean(
+                    np.stack(
+                        [expected[self.path] for expected in _onward(chain, sides, LAGS)], axis=1
+                    )
+                ),
             ),
         }
 
     def deviations(self) -> Findings:
-        """Of every one-period deviation from the path: by kind, and by each listed action."""
+        """What follows every one-period deviation from the path: by kind, and by listed action."""
         options, path, tolerance = self.options, self.path, self.tolerance[self.path, None]
         rewards, chain = options.rewards[path], self.play.chain
         net = rewards + self.discount * self.after(self.values) - self.values[path, None]
@@ -134,10 +138,10 @@ class Firm(DecisionProblem):
             "temptation": ((), self.mean(temptation.max(axis=1) * tempts.any(axis=1))),
             "tempted_share": ((), self.mean(tempts.any(axis=1))),
         }
-        for name, it in found.items():
-            axes = ("lag", "side") * (name == "response")
-            by_kind = [self._over(it, chosen) for chosen in kinds]
-            by_action = [self.mean(it[:, k], chosen) for k, chosen in enumerate(each)]
+        for name, values in found.items():
+            axes = ("lag", "side") if name == "response" else ()
+            by_kind = [self._over(values, chosen) for chosen in kinds]
+            by_action = [self.mean(values[:, k], chosen) for k, chosen in enumerate(each)]
             findings[name] = ("deviation", *axes), np.stack(by_kind, axis=1)
             findings[f"action_{name}"] = (
                 ("option", *axes),
@@ -155,7 +159,10 @@ class Firm(DecisionProblem):
         """[path, action]: the deepest that the sum gets, early on or in the end."""
         chain, discount = self.play.chain, self.discount
         best_payoff = self.evaluator.best_payoffs(self.as_given, self.player)
-        early = [it * discount**lag for lag, it in enumerate(_onward(chain, best_payoff, LAGS - 1))]
+        early = [
+            expected * discount**lag
+            for lag, expected in enumerate(_onward(chain, best_payoff, LAGS - 1))
+        ]
         for_ever = discounted(chain, best_payoff, discount, self.play.runs)
         sums = np.vstack([np.cumsum(early, axis=0), for_ever])
         onward = discount * self.after(np.ascontiguousarray(sums.T))

@@ -45,11 +45,11 @@ class _Table:
         if len(sheet.rows) < 2:
             raise InputError("", f"has no rows under the header run,{','.join(needed)}.")
         (_, header), *rows = sheet.rows
-        known = {plain_heading(it): it for it in ("run", "start", *needed)}
+        known = {plain_heading(name): name for name in ("run", "start", *needed)}
         self._lines = np.array([line for line, _ in rows])
         cells = (
-            pd.DataFrame([it for _, it in rows], dtype=object)
-            .reindex(columns=range(max(len(it) for _, it in sheet.rows)))
+            pd.DataFrame([row for _, row in rows], dtype=object)
+            .reindex(columns=range(max(len(row) for _, row in sheet.rows)))
             .fillna("")
         )
         self._cells: dict[str, pd.Series[Any]] = {}
@@ -67,12 +67,12 @@ class _Table:
                 )
                 raise InputError("column", problem, heading)
             self._cells[known[plain_heading(heading)]] = column
-        if missing := [it for it in needed if it not in self._cells]:
+        if missing := [name for name in needed if name not in self._cells]:
             raise InputError(
                 "", f"lacks the column {missing[0]}. This market needs {', '.join(needed)}."
             )
         self._numbers = sheets.Numbers(
-            sheet, (it for name in layout.columns for it in self._cells[name].unique())
+            sheet, (text for name in layout.columns for text in self._cells[name].unique())
         )
 
     def _refuse(self, name: str, faulty: Any, problem: str) -> None:
@@ -85,7 +85,8 @@ class _Table:
         codes, texts = pd.factorize(self._cells[name])
         lines = self._lines[np.unique(codes, return_index=True)[1]]
         values = [
-            self._numbers.read(f"line {k}, {name}", it) for k, it in zip(lines, texts, strict=True)
+            self._numbers.read(f"line {k}, {name}", text)
+            for k, text in zip(lines, texts, strict=True)
         ]
         return np.array(values)[codes]
 
@@ -106,9 +107,11 @@ class _Table:
             if known.dtype.kind == "i":
                 found[name] = self._indexes(str(name), known.min(), known.max())
             else:
-                spelt = {plain_heading(it): it for it in known} | {it: it for it in known}
+                spelt = {plain_heading(label): label for label in known} | {
+                    label: label for label in known
+                }
                 found[name] = self._cells[str(name)].map(
-                    lambda it, spelt=spelt: spelt.get(it, spelt.get(plain_heading(it)))
+                    lambda text, spelt=spelt: spelt.get(text, spelt.get(plain_heading(text)))
                 )
                 self._refuse(
                     str(name),
@@ -136,14 +139,16 @@ class _Table:
         if len(places) < len(names) * len(keys):
             run = int((np.bincount(runs) < len(keys)).argmax())
             row = np.setdiff1d(np.arange(len(keys)), places[runs == run] % len(keys))[0]
-            state = ", ".join(f"{name} = {it}" for name, it in keys.iloc[row].items())
+            state = ", ".join(f"{name} = {value}" for name, value in keys.iloc[row].items())
             raise InputError(
                 f"run {names[run]}", f"has no line for {state}. Give all {len(keys):,}."
             )
         on_grid, starts = "grid" in self._axes.coords, np.full(len(names), -1)
         values = [
-            self._indexes(it, 0, self._axes.sizes["action"] - 1) if on_grid else self._read(it)
-            for it in columns
+            self._indexes(column, 0, self._axes.sizes["action"] - 1)
+            if on_grid
+            else self._read(column)
+            for column in columns
         ]
         policy = (
             np.array(values)[:, places.argsort()]

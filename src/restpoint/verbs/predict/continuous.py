@@ -57,7 +57,9 @@ class ContinuousPredictor(Predictor[ContinuousEvaluator, ContinuousSystem]):
 
     def final_rates(self) -> Array:
         """[coordinate]: the players' steps in the last period, as shares of the largest."""
-        steps = np.array([it.step.at(self.study.simulation.periods) for it in self.learners])
+        steps = np.array(
+            [learner.step.at(self.study.simulation.periods) for learner in self.learners]
+        )
         speeds = self.rest_points.field.speeds if self.rest_points else 1.0
         rates = steps.repeat(len(self.evaluator.model.states)) * speeds
         return rates / (rates.max() or 1.0)
@@ -84,10 +86,12 @@ class ContinuousPredictor(Predictor[ContinuousEvaluator, ContinuousSystem]):
         return datasets
 
     def _linearise(self, field: ResponseField, policy: Array) -> Linearised | None:
-        """None on a bound, where noise is one-sided, and for noise that is not modelled."""
+        """The linearised learners; None on a bound, where noise is one-sided, or not modelled."""
         model, point = self.evaluator.model, policy.ravel()
-        custom = np.repeat([it.is_custom for it in self.learners], len(model.states))
-        known = np.array([it.noise_variance(model, i) for i, it in enumerate(self.learners)], float)
+        custom = np.repeat([learner.is_custom for learner in self.learners], len(model.states))
+        known = np.array(
+            [learner.noise_variance(model, i) for i, learner in enumerate(self.learners)], float
+        )
         noise = np.diag(np.where(custom, 0.0, known.repeat(len(model.states))))
         if np.isnan(noise).any() or _on_bound(field, point):
             return None
@@ -124,13 +128,13 @@ class ContinuousPredictor(Predictor[ContinuousEvaluator, ContinuousSystem]):
         if "profit_gain" in dataset:
             dataset = dataset.assign(self._effects_of_exploring(dataset))
         levels = ours.timescales.levels.max() + 1
-        if caveats := dict.fromkeys(filter(None, (it.caveat() for it in self.learners))):
+        if caveats := dict.fromkeys(filter(None, (learner.caveat() for learner in self.learners))):
             dataset.attrs["caveat"] = " ".join(caveats)
         return dataset.assign_attrs(biased=int(self._is_biased), timescales=levels)
 
     def _effects_of_exploring(self, points: xr.Dataset) -> dict[str, Any]:
         """A user's rule that chooses its own actions may explore in any way, and so has none."""
-        if any(it.chooses_actions for it in self.learners):
+        if any(learner.chooses_actions for learner in self.learners):
             return {}
         if not any(chances := tuple(learner.lasting_exploration for learner in self.learners)):
             return {"earned_gain": points["profit_gain"]}

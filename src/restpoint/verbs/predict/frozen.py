@@ -48,7 +48,9 @@ def updates(
         with explaining_rules(study.player_learners):
             matchup.advance(batch, histories, since, until)
         if ode:
-            return ode.pack({(it.player, it.name): held(it.player, it.name) for it in ode.blocks})
+            return ode.pack(
+                {(block.player, block.name): held(block.player, block.name) for block in ode.blocks}
+            )
         return np.hstack([batch[name]["policy"] for name in matchup.player_keys])
 
     advance(0, 0)

@@ -28,7 +28,7 @@ def shares_of(outcomes: Indexes, kinds: int) -> dict[str, Any]:
     count = np.bincount(outcomes, minlength=kinds)
     low, high = wilson_interval(count.astype(float), len(outcomes))
     found = {"count": count, "share": count / len(outcomes), "share_low": low, "share_high": high}
-    return {name: ("outcome", it) for name, it in found.items()}
+    return {name: ("outcome", values) for name, values in found.items()}
 
 
 @dataclass(frozen=True)

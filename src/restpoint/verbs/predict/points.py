@@ -17,7 +17,7 @@ from restpoint.learners.checks import Assumption
 def describe_sets(evaluator: ExplicitEvaluator[Any], search: Search) -> xr.Dataset:
     """What a search found, along the axis `point`."""
     shape = (-1, *evaluator.model.shape)
-    members = np.reshape([it for rest in search.sets for it in rest.members], shape)
+    members = np.reshape([member for rest in search.sets for member in rest.members], shape)
     sizes = np.array([len(rest.members) for rest in search.sets], dtype=int)
     dataset = evaluator.describe("point", np.reshape([rest.point for rest in search.sets], shape))
     return dataset.assign(
@@ -33,7 +33,7 @@ def describe_sets(evaluator: ExplicitEvaluator[Any], search: Search) -> xr.Datas
 
 def describe_verdicts(found: RestPoints[Any]) -> dict[str, Any]:
     """The variables for each point's stability and eigenvalues."""
-    spectra = [it.eigenvalues for it in found.verdicts]
+    spectra = [verdict.eigenvalues for verdict in found.verdicts]
     modes = max(len(found.timescales.levels), 1)
     eigenvalues = np.full((len(spectra), modes), complex(np.nan, np.nan))
     for row, spectrum in zip(eigenvalues, spectra, strict=True):
@@ -50,9 +50,9 @@ def describe_rest_points(evaluator: ExplicitEvaluator[Any], found: RestPoints[An
     dataset["symmetric"] = "point", evaluator.is_symmetric(dataset["policy"].values)
     if evaluator.benchmarks:
         dataset["static_nash"] = "point", evaluator.is_static_nash(dataset["policy"].values)
-        outcomes = {str(name): it.values for name, it in dataset.items()}
+        outcomes = {str(name): variable.values for name, variable in dataset.items()}
         dataset = dataset.assign(
-            {n: ("point", it) for n, it in marks(evaluator, outcomes, found.stability).items()}
+            {n: ("point", mark) for n, mark in marks(evaluator, outcomes, found.stability).items()}
         )
     return dataset
 
@@ -85,11 +85,11 @@ def without_field(nothing: xr.Dataset, reason: str) -> xr.Dataset:
 def describe_assumptions(checks: Iterable[Assumption]) -> xr.Dataset:
     checks = list(checks)
     columns = {
-        name: ("assumption", np.array([getattr(it, name) for it in checks], dtype=kind))
+        name: ("assumption", np.array([getattr(check, name) for check in checks], dtype=kind))
         for name, kind in (("source", str), ("holds", bool), ("detail", str))
     }
     return xr.Dataset(
-        columns, coords={"assumption": np.array([it.name for it in checks], dtype=str)}
+        columns, coords={"assumption": np.array([check.name for check in checks], dtype=str)}
     )
 
 

@@ -15,7 +15,7 @@ _PER_SIDE = 5
 
 
 def portrait(found: RestPoints[ResponseField], rates: Array) -> xr.Dataset:
-    """Two views: the whole box, and the neighbourhood of the rest points."""
+    """The ODE's paths in two views: the whole box, and the neighbourhood of the rest points."""
     field, model = found.field.versions()[0], found.field.model
     plane = parting_plane(found)
     players, states = np.unravel_index(plane, model.shape)

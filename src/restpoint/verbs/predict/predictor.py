@@ -67,25 +67,27 @@ class Predictor[A: ExplicitEvaluator[Any], S: ContinuousSystem | FiniteSystem](A
         """`brief` leaves out the details, and looks for cycles only if the verdicts suggest one."""
         datasets = self.verdicts() | ({} if brief else self.details())
         if not self.system.why_none() and (not brief or may_cycle(self.system.search().verdicts)):
-            fates = "line", [str(it.fate) for it in self.flows.endings[:PATHS]]
+            fates = "line", [str(ending.fate) for ending in self.flows.endings[:PATHS]]
             datasets["cycles"] = describe_cycles(self.evaluator, self.cycles).assign(fate=fates)
         return datasets | self.evaluator.market()
 
 
 def describe_cycles(evaluator: ExplicitEvaluator[Any], cycles: Sequence[Cycle]) -> xr.Dataset:
-    """Along the axis `cycle`, with the outcome of each policy on the way round."""
-    multipliers = np.full((len(cycles), max([1, *(len(it.start) for it in cycles)])), np.nan * 1j)
+    """The cycles along the axis `cycle`, with the outcome of each policy on the way round."""
+    multipliers = np.full(
+        (len(cycles), max([1, *(len(cycle.start) for cycle in cycles)])), np.nan * 1j
+    )
     for row, cycle in zip(multipliers, cycles, strict=True):
         row[: len(cycle.multipliers)] = cycle.multipliers
-    loops = np.reshape([it.loop for it in cycles], (-1, SAMPLES, *evaluator.model.shape))
+    loops = np.reshape([cycle.loop for cycle in cycles], (-1, SAMPLES, *evaluator.model.shape))
     variables: dict[str, Any] = {
         "policy": (("cycle", "step", *evaluator.axes), loops),
-        "period": ("cycle", np.array([it.period for it in cycles], dtype=float)),
-        "stability": ("cycle", np.array([it.stability for it in cycles], dtype=str)),
+        "period": ("cycle", np.array([cycle.period for cycle in cycles], dtype=float)),
+        "stability": ("cycle", np.array([cycle.stability for cycle in cycles], dtype=str)),
         "multiplier_real": (("cycle", "multiplier"), multipliers.real),
         "multiplier_imaginary": (("cycle", "multiplier"), multipliers.imag),
     }
-    for name, it in evaluator.outcomes(np.concatenate(loops)).items() if cycles else ():
-        by_step = it.reshape(len(cycles), SAMPLES, *it.shape[1:])
+    for name, outcome in evaluator.outcomes(np.concatenate(loops)).items() if cycles else ():
+        by_step = outcome.reshape(len(cycles), SAMPLES, *outcome.shape[1:])
         variables[name] = ("cycle", "step", *AXES.get(name, ())), by_step
     return evaluator.blank().assign(variables).assign_coords(cycle=np.arange(1, len(cycles) + 1))

@@ -24,7 +24,7 @@ def rates_of(
     periods: int,
     linearise: Callable[[Array], Linearised | None],
 ) -> dict[str, xr.Dataset]:
-    """For the first stable points at which `linearise`, given a policy, has an answer."""
+    """The rates at the first stable points for whose policy `linearise` has an answer."""
     shape, times, rates = evaluator.model.shape, snapshot_times(periods), {}
     if max(len(found.timescales.levels), found.points.shape[1]) > MOST_COORDINATES:
         return {}
@@ -40,17 +40,17 @@ def rates_of(
 def describe_rates(
     rates: Mapping[int, Rates], times: Indexes, axes: Mapping[str, int]
 ) -> xr.Dataset:
-    """By the number of the point. A covariance's entries are those of `axes`, flattened."""
+    """The rates by the point's number. A covariance's entries are those of `axes`, flattened."""
     each = rates.values()
-    variances = np.array([np.einsum("tkk->tk", it.covariances) for it in each])
+    variances = np.array([np.einsum("tkk->tk", rate.covariances) for rate in each])
     deviation = np.sqrt(np.maximum(variances, 0)).reshape(len(rates), len(times), *axes.values())
     square = ("point", "entry", "other_entry")
     variables = {
-        "decay_rate": ("point", [it.decay for it in each]),
-        "steps_too_small": ("point", [it.steps_too_small for it in each]),
-        "still_repels": ("point", [it.repels for it in each]),
+        "decay_rate": ("point", [rate.decay for rate in each]),
+        "steps_too_small": ("point", [rate.steps_too_small for rate in each]),
+        "still_repels": ("point", [rate.repels for rate in each]),
         "deviation": (("point", "period", *axes), deviation),
-        "covariance": (square, [it.covariances[-1] for it in each]),
-        "asymptotic_covariance": (square, [it.asymptotic for it in each]),
+        "covariance": (square, [rate.covariances[-1] for rate in each]),
+        "asymptotic_covariance": (square, [rate.asymptotic for rate in each]),
     }
     return xr.Dataset(variables, {"point": [*rates], "period": times})

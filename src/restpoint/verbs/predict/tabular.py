@@ -53,8 +53,11 @@ class FinitePredictor(Predictor[DenseEvaluator, FiniteSystem]):
         if "profit_gain" in points:  # a mixed action includes the learner's exploration
             points["earned_gain"] = points["profit_gain"]
         if found.sets and not ode.unsmoothed.any():
-            points["timescale"] = "point", [it.level + 1 for it in found.verdicts]
-        exact = [not (it.temperature or np.any(it.given)) for it in ode.equilibria.choosers]
+            points["timescale"] = "point", [verdict.level + 1 for verdict in found.verdicts]
+        exact = [
+            not (chooser.temperature or np.any(chooser.given))
+            for chooser in ode.equilibria.choosers
+        ]
         return {
             "rest_points": points.assign_attrs(
                 biased=0,
@@ -84,8 +87,8 @@ class FinitePredictor(Predictor[DenseEvaluator, FiniteSystem]):
         fates = np.full(len(final), "", dtype="U10")
         if (followed := strays[~on_cycle[strays]][:_MOST_FOLLOWED]).size:
             endings = flows(self.ode, self.ode.lift(runs["policy"].values[followed])).endings
-            fates[followed] = [it.fate for it in endings]
-            ends = np.array([it.loop[-1] for it in endings])
+            fates[followed] = [ending.fate for ending in endings]
+            ends = np.array([ending.loop[-1] for ending in endings])
             match["heading"].values[followed] = matcher.locate(ends)[0] * (
                 fates[followed] == Fate.RESTS
             )
@@ -109,7 +112,7 @@ class FinitePredictor(Predictor[DenseEvaluator, FiniteSystem]):
 
     def _neglects(self, policy: Array) -> Mask:
         """[batch]: whether a learner that must try an action to know it hardly plays a good one."""
-        model, blind = self.ode.model, [it.must_try_actions for it in self.ode.learners]
+        model, blind = self.ode.model, [learner.must_try_actions for learner in self.ode.learners]
         q = own_payoffs(auxiliary_games(model, self.ode.equilibria.continuation(policy)[0]), policy)
         deserved = logit(q, self.ode.temperatures[:, None, None], model.allowed)
         return np.asarray(
@@ -123,12 +126,12 @@ class FinitePredictor(Predictor[DenseEvaluator, FiniteSystem]):
         portrait = self.evaluator.blank().assign(
             path=(
                 ("line", "step", *axes),
-                np.reshape([resample(it, SAMPLES, longest) for it in paths], shape),
+                np.reshape([resample(path, SAMPLES, longest) for path in paths], shape),
             ),
-            fate=("line", [str(it.fate) for it in self.flows.endings[:PATHS]]),
+            fate=("line", [str(ending.fate) for ending in self.flows.endings[:PATHS]]),
             cycle_path=(
                 ("cycle", "step", *axes),
-                np.reshape([it.loop for it in self.cycles], shape),
+                np.reshape([cycle.loop for cycle in self.cycles], shape),
             ),
         )
         return portrait.isel(state=slice(_DRAWN_STATES))

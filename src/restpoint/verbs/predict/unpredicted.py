@@ -30,7 +30,7 @@ class Unpredicted:
     def datasets(self, brief: bool = False) -> dict[str, xr.Dataset]:
         blank, axes = self.evaluator.blank(), self.evaluator.axes
         nothing = blank.assign(
-            policy=(("point", *axes), np.empty((0, *(blank.sizes[it] for it in axes)))),
+            policy=(("point", *axes), np.empty((0, *(blank.sizes[axis] for axis in axes)))),
             stability=("point", np.empty(0, dtype=str)),
         )
         return {

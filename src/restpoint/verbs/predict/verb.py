@@ -25,7 +25,7 @@ class PredictionResults(Results):
 
     @property
     def rest_points(self) -> xr.Dataset:
-        """Of the learners' own limiting ODE, along the axis `point`."""
+        """The rest points of the learners' own limiting ODE, along the axis `point`."""
         return self.datasets["rest_points"]
 
     @property

@@ -26,7 +26,7 @@ def learning_curves(
         "mean_action": grids[:, 0] + means("action_sums") * (grids[:, 1] - grids[:, 0]),
     }
     coords = {"run": runs["run"], "period": times[1:], "player": runs["player"]}
-    curves = xr.Dataset({name: (axes, it) for name, it in found.items()}, coords)
+    curves = xr.Dataset({name: (axes, values) for name, values in found.items()}, coords)
     curves = curves.fillna(runs[[*found]])
     if evaluator.benchmarks:
         curves["profit_gain"] = axes[:2], evaluator.benchmarks.gain_of(curves["mean_payoff"].values)

@@ -36,7 +36,7 @@ _LEARNING: dict[type, Callable[..., dict[str, xr.Dataset]]] = {
 
 
 def portable(study: Study) -> Study:
-    """With any game that is in a file written out, for a worker on another machine."""
+    """The study with any game in a file written out, for a worker on another machine."""
     if getattr(study.game, "file", None):
         return load_study(study, {"game": study.game.as_arrays()})
     return study
@@ -99,7 +99,7 @@ class Simulator:
             )
 
     def outcomes(self) -> Array:
-        """Only the final policies."""
+        """Plays the runs, and gives only their final policies."""
         return _outcomes(self._play())
 
     def datasets(self, evaluator: Evaluator[Any]) -> dict[str, xr.Dataset]:
@@ -115,7 +115,7 @@ class Simulator:
 
 
 def describe_played(study: Study, evaluator: Evaluator[Any], played: Played) -> xr.Dataset:
-    """Along `run`: how each ended, and what its last policy is worth."""
+    """How each run ended, and what its last policy is worth."""
     runs = evaluator.describe_runs(_outcomes(played), _starts(study, played), played.mixed)
     found = {"status": Status.labels(played.status), "periods": played.periods}
     runs = runs.assign(along("run", found | dict(_gains(evaluator, played))))

@@ -55,11 +55,13 @@ def _variables(played: Played, runs: Indexes) -> Variables:
 
 def _gaps(ode: LearningODE, variables: Variables, count: int) -> xr.DataArray:
     """The root mean square of each variable's target, less the variable."""
-    points = ode.pack({key: it.reshape(-1, *it.shape[2:]) for key, it in variables.items()})
+    points = ode.pack(
+        {key: array.reshape(-1, *array.shape[2:]) for key, array in variables.items()}
+    )
     squares = ode.gaps(points).reshape(count, -1, ode.size) ** 2
     blocks = [block for block in ode.blocks if block.kept.any()]
-    gaps = np.stack([np.sqrt(squares[..., it.place].mean(axis=-1)) for it in blocks], axis=-1)
-    levels = [ode.timescales.levels[it.place.start] + 1 for it in blocks]
+    gaps = np.stack([np.sqrt(squares[..., block.place].mean(axis=-1)) for block in blocks], axis=-1)
+    levels = [ode.timescales.levels[block.place.start] + 1 for block in blocks]
     names = {"variable": [*map(ode.name, blocks)], "timescale": ("variable", levels)}
     return xr.DataArray(gaps, names, (*_ALONG, "variable"))
 
@@ -70,7 +72,7 @@ def _lyapunov(ode: LearningODE, variables: Variables, dataset: xr.Dataset) -> Ar
         return np.stack(own, axis=2) if len(own) == 2 else otherwise
 
     visits = np.maximum(dataset["period"].values / len(ode.model.states), 1)
-    schedules = [it.schedules["temperature"] for it in ode.learners]
-    temperature = np.array([[[it.at(n)] for it in schedules] for n in visits])
+    schedules = [learner.schedules["temperature"] for learner in ode.learners]
+    temperature = np.array([[[schedule.at(n)] for schedule in schedules] for n in visits])
     average, worth = both("average", both("policy", None)), both("value", dataset["value"].values)
     return lyapunov(ode.model, both("q", None), average, worth, temperature)

@@ -25,7 +25,7 @@ class Span:
             if not axis.keys or not all(key.startswith(("game.", "learner")) for key in axis.keys):
                 fix = 'Give a key of the game or a learner, such as "game.discount".'
                 raise InputError(f"{table}.parameter", f"cannot be traced. {fix}", axis.parameter)
-        corners = [(0.0, 1.0), (1.0, 0.0)] * (len(axes) > 1)
+        corners = [(0.0, 1.0), (1.0, 0.0)] if len(axes) > 1 else []
         for shares in [*((share,) * len(axes) for share in _CHECKED), *corners]:
             self._predictor(*shares, checked=True)
 

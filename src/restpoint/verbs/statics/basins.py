@@ -104,7 +104,7 @@ def _slice(predictor: AnyPredictor, side: int) -> tuple[xr.Dataset, Array]:
     unit = cells[:1].T if is_line else spread_over(plane, model.shape, cells)
     axes: dict[str, Any] = {}
     for name, middles, k, i, s in zip("xy", (x, y), plane, players, states, strict=True):
-        label = model.players[i] + f" in {model.states[s]}" * (len(model.states) > 1)
+        label = model.players[i] + (f" in {model.states[s]}" if len(model.states) > 1 else "")
         axes[name] = (
             name,
             field.lower[k] + middles * width(field)[k],
@@ -114,7 +114,7 @@ def _slice(predictor: AnyPredictor, side: int) -> tuple[xr.Dataset, Array]:
 
 
 def _finite_slice(predictor: AnyPredictor, side: int) -> tuple[xr.Dataset, Array]:
-    """With two actions, player 1 against the others. With more, all mix three actions alike."""
+    """The slice: player 1 against the others if there are two actions, else one mix for all."""
     model, (x, y, (across, up)) = predictor.evaluator.model, _grid(side, side)
     policy = np.zeros((len(across), *model.shape))
     if model.shape[-1] == 2:
@@ -123,8 +123,8 @@ def _finite_slice(predictor: AnyPredictor, side: int) -> tuple[xr.Dataset, Array
         others = model.players[-1] if len(model.players) == 2 else "the others"
         first = [model.actions[i][0][0] for i in (0, -1)]
         labels = [
-            f"{who}: chance of {it}"
-            for who, it in zip((model.players[0], others), first, strict=True)
+            f"{who}: chance of {action}"
+            for who, action in zip((model.players[0], others), first, strict=True)
         ]
         attrs: dict[str, Any] = {"form": "square"}
     else:
@@ -139,6 +139,9 @@ def _finite_slice(predictor: AnyPredictor, side: int) -> tuple[xr.Dataset, Array
         names = max((own for row in model.actions for own in row), key=len)
         labels, attrs = ["", ""], {"form": "triangle", "corners": [names[k] for k in chosen]}
     weights = (policy + 1e-9) * model.allowed
-    axes = {n: (n, it, {"label": label}) for n, it, label in zip("xy", (x, y), labels, strict=True)}
+    axes = {
+        n: (n, middles, {"label": label})
+        for n, middles, label in zip("xy", (x, y), labels, strict=True)
+    }
     policies = (weights / weights.sum(axis=-1, keepdims=True)).reshape(len(policy), -1)
     return xr.Dataset(coords=axes, attrs=attrs), policies

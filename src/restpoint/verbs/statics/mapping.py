@@ -40,8 +40,8 @@ def learnable(
 
 def gather(cells: Sequence[dict[str, Any]], axes: dict[str, Any]) -> xr.Dataset:
     """Cells in the order of `axes`. An entry that a cell lacks is NaN, or false."""
-    shape, variables = [len(it) for it in axes.values()], {}
-    for name, sample in {name: it for cell in cells for name, it in cell.items()}.items():
+    shape, variables = [len(labels) for labels in axes.values()], {}
+    for name, sample in {name: value for cell in cells for name, value in cell.items()}.items():
         missing = np.nan if isinstance(sample, float) else type(sample)()
         variables[name] = [*axes], np.reshape([cell.get(name, missing) for cell in cells], shape)
     return xr.Dataset(variables, axes)
@@ -55,7 +55,7 @@ def describe_map(span: Span) -> xr.Dataset:
 
     def summarise(row: int, column: int, cell: Cell) -> None:
         evaluator = span.at(shares[column], shares[row]).evaluator
-        found = learnable(evaluator, cell.points, [it.stability for it in cell.readings])
+        found = learnable(evaluator, cell.points, [reading.stability for reading in cell.readings])
         summaries[row, column] = found | {"in_doubt": cell.in_doubt}
         progress(len(summaries) / len(shares) ** 2)
 
@@ -65,7 +65,7 @@ def describe_map(span: Span) -> xr.Dataset:
         )
     axes = dict(zip(_SIDES, (second, first), strict=True))
     values = {side: [*map(axis.value, shares)] for side, axis in axes.items()}
-    dataset = gather([summaries[it] for it in sorted(summaries)], values)
+    dataset = gather([summaries[place] for place in sorted(summaries)], values)
     for side, axis in axes.items():
         own = span.own_value(axis)
         dataset[side].attrs = {

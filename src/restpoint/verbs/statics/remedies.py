@@ -36,28 +36,31 @@ class RemedyTable:
                 raise InputError(f"remedies.changes.{name}", "is in use. Choose another name.")
             self._markets[name] = changes
         self._learners = {
-            " against ".join(dict.fromkeys(it.kind for it in study.player_learners)): study
+            " against ".join(
+                dict.fromkeys(learner.kind for learner in study.player_learners)
+            ): study
         }
         for number, learner in enumerate(wanted.learners, start=1):
             key = "learner.kind" if isinstance(learner, str) else "learner"
             with inside(f"remedies.learners.{number}"):
-                seated = load_study(study, {key: learner})
+                variant = load_study(study, {key: learner})
             if not any(
-                seated.player_learners == it.player_learners for it in self._learners.values()
+                variant.player_learners == other.player_learners
+                for other in self._learners.values()
             ):
-                self._learners[_name(seated, learner, self._learners)] = seated
+                self._learners[_name(variant, learner, self._learners)] = variant
         self._cells = []
         for name, changes in self._markets.items():
-            for seated in self._learners.values():
+            for variant in self._learners.values():
                 try:
-                    self._cells.append(predictor_of(load_study(seated, changes)))
+                    self._cells.append(predictor_of(load_study(variant, changes)))
                 except InputError as error:
                     raise InputError("remedies", f"cannot make {show(name)}: {error}") from None
                 check_basins(self._cells[-1], STARTS)
 
     def datasets(self, workers: int | None) -> dict[str, xr.Dataset]:
         axes = {"market": [*self._markets], "learner": [*self._learners]}
-        cells = [_summary(it, workers) for it in self._cells]
+        cells = [_summary(cell, workers) for cell in self._cells]
         return {"remedies": gather(cells, axes).assign_attrs(starts=STARTS)}
 
 
@@ -71,7 +74,7 @@ def _by_default(study: Study) -> Remedies:
 def _name(study: Study, learner: Any, taken: dict[str, Study]) -> str:
     kind, given = study.player_learners[0].kind, study.player_learners[0].given()
     settings = ", ".join(
-        f"{key} {show(it)}" for key, it in given.items() if key not in ("kind", "code")
+        f"{key} {show(value)}" for key, value in given.items() if key not in ("kind", "code")
     )
     if isinstance(learner, str) or not settings:
         return f"{kind} (defaults)" if kind in taken else kind

@@ -36,13 +36,15 @@ _NOTHING = 1e-5  # a setting is idle if doubling it would move nothing by more
 
 
 def describe_sensitivities(predictor: AnyPredictor) -> dict[str, xr.Dataset]:
-    """For the hyperbolic rest points, stable ones first."""
+    """The sensitivities of the hyperbolic rest points, stable ones first."""
     system, variants = predictor.system, Variants(predictor.study)
     if system.why_none() or len(system.timescales.levels) > MOST_VARIABLES:
         return {}
     found, levers = system.search(), variants.levers()
     stability = np.array(found.stability, dtype=str)
-    order = [np.flatnonzero(stability == it) for it in (Stability.STABLE, Stability.UNSTABLE)]
+    order = [
+        np.flatnonzero(stability == verdict) for verdict in (Stability.STABLE, Stability.UNSTABLE)
+    ]
     chosen = np.sort(np.concatenate(order)[:_MOST_POINTS])
     chosen = chosen[[not found.sets[k].is_continuum for k in chosen]]
     if not (len(chosen) and levers):
@@ -123,7 +125,7 @@ def _observe(predictor: AnyPredictor, near: Array, version: int) -> Array:
     field = system.fields[version]
     roots, converged = find_roots(field, near)
     points = system.polish(roots)
-    leading = [it.leading.real for it in read(system, roots, version)]
+    leading = [reading.leading.real for reading in read(system, roots, version)]
     outcomes = evaluator.outcomes(points.reshape(-1, *evaluator.model.shape))
     seen = np.column_stack(
         [leading, outcomes.get("profit_gain", np.full(len(near), np.nan)), points]

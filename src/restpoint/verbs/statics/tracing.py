@@ -70,7 +70,9 @@ class Tracer:
 
     @cached_property
     def _rows(self) -> list[tuple[int, Node]]:
-        return [(k, node) for k, it in enumerate(self._diagram.branches, 1) for node in it.nodes]
+        return [
+            (k, node) for k, branch in enumerate(self._diagram.branches, 1) for node in branch.nodes
+        ]
 
     @cached_property
     def _by_share(self) -> dict[float, list[int]]:
@@ -89,7 +91,7 @@ class Tracer:
     @cached_property
     def _branches(self) -> xr.Dataset:
         diagram, nodes = self._diagram, [node for _, node in self._rows]
-        events = {it.node: k for k, seen in enumerate(diagram.events, 1) for it in seen}
+        events = {event.node: k for k, seen in enumerate(diagram.events, 1) for event in seen}
         leading = np.array([node.reading.leading for node in nodes], dtype=complex)
         columns = {
             "branch": np.array([number for number, _ in self._rows], dtype=int),
@@ -101,11 +103,11 @@ class Tracer:
             "leading_imaginary": np.abs(leading.imag),
             "residual": np.array([diagram.residuals[node] for node in nodes]),
         }
-        ends = np.reshape([it.ends for it in diagram.branches], (-1, 2)).astype(str)
+        ends = np.reshape([branch.ends for branch in diagram.branches], (-1, 2)).astype(str)
         dataset = self._appraised([node.share for node in nodes], self._policies(nodes), "row")
         return (
             dataset.assign(
-                {name: ("row", it) for name, it in columns.items()} | self._marks(dataset)
+                {name: ("row", column) for name, column in columns.items()} | self._marks(dataset)
             )
             .assign(
                 ends=(("number", "side"), ends),
@@ -129,7 +131,10 @@ class Tracer:
     def _stability(self) -> list[Stability]:
         """[row]. Where an eigenvalue crosses zero, rounding must not give a verdict."""
         smooth = {
-            it.node for seen in self._diagram.events for it in seen if it.kind != Kind.BOUNDARY
+            event.node
+            for seen in self._diagram.events
+            for event in seen
+            if event.kind != Kind.BOUNDARY
         }
         return [
             Stability.NON_HYPERBOLIC
@@ -139,7 +144,7 @@ class Tracer:
         ]
 
     def _policies(self, nodes: list[Node]) -> Array:
-        points = [self._span.at(it.share).system.polish(it.root[None])[0] for it in nodes]
+        points = [self._span.at(node.share).system.polish(node.root[None])[0] for node in nodes]
         return np.reshape(points, (-1, *self._span.at(0.0).evaluator.model.shape))
 
     def _appraised(self, shares: list[float], policy: Array, axis: str) -> xr.Dataset:
@@ -148,27 +153,33 @@ class Tracer:
         for share in dict.fromkeys(shares):
             evaluator, rows = self._span.at(share).evaluator, np.equal(shares, share)
             rows &= np.isfinite(policy).all(axis=tuple(range(1, policy.ndim)))
-            for name, it in evaluator.outcomes(policy[rows]).items():
-                columns.setdefault(name, np.full((len(policy), *it.shape[1:]), np.nan))[rows] = it
+            for name, outcome in evaluator.outcomes(policy[rows]).items():
+                columns.setdefault(name, np.full((len(policy), *outcome.shape[1:]), np.nan))[
+                    rows
+                ] = outcome
             if evaluator.benchmarks:
                 nash = columns.setdefault("static_nash", np.zeros(len(policy), dtype=bool))
                 nash[rows] = evaluator.is_static_nash(policy[rows])
         evaluator = self._span.at(0.0).evaluator
-        variables = {name: ((axis, *AXES.get(name, ())), it) for name, it in columns.items()}
+        variables = {
+            name: ((axis, *AXES.get(name, ())), column) for name, column in columns.items()
+        }
         blank = evaluator.blank().drop_vars(["lower", "upper"], errors="ignore")
         return blank.assign(variables | {"policy": ((axis, *evaluator.axes), policy)})
 
     def _marks(self, dataset: xr.Dataset) -> dict[str, Any]:
-        """Only at stations, where every branch has a row."""
-        outcomes = {str(name): it.values for name, it in dataset.items()}
+        """The marks of the best rest points, only at stations, where every branch has a row."""
+        outcomes = {str(name): variable.values for name, variable in dataset.items()}
         found: dict[str, Any] = {}
         for share in self._stations.tolist():
             evaluator, rows = self._span.at(share).evaluator, self._by_share.get(share)
             if rows and evaluator.benchmarks:
-                here = {name: it[rows] for name, it in outcomes.items()}
-                for name, it in marks(evaluator, here, [self._stability[k] for k in rows]).items():
-                    found.setdefault(name, np.zeros(len(self._rows), dtype=bool))[rows] = it
-        return {name: ("row", it) for name, it in found.items()}
+                here = {name: outcome[rows] for name, outcome in outcomes.items()}
+                for name, mark in marks(
+                    evaluator, here, [self._stability[k] for k in rows]
+                ).items():
+                    found.setdefault(name, np.zeros(len(self._rows), dtype=bool))[rows] = mark
+        return {name: ("row", mark) for name, mark in found.items()}
 
     def _events(self) -> xr.Dataset:
         diagram = self._diagram
@@ -176,17 +187,19 @@ class Tracer:
         numbers = np.arange(1, len(diagram.branches) + 1)
         on = [[branch.meets(seen) for branch in diagram.branches] for seen in diagram.events]
         columns = {
-            "kind": np.array([it.kind for it in events], dtype=str),
-            "parameter": np.array([self._axis.value(it.node.share) for it in events], dtype=float),
-            "cause": np.array([it.cause for it in events], dtype=str),
-            "multiplicity": np.array([it.multiplicity for it in events], dtype=int),
-            "frequency": np.array([it.frequency for it in events], dtype=float),
-            "timescale": np.array([it.level + 1 for it in events], dtype=int),
+            "kind": np.array([event.kind for event in events], dtype=str),
+            "parameter": np.array(
+                [self._axis.value(event.node.share) for event in events], dtype=float
+            ),
+            "cause": np.array([event.cause for event in events], dtype=str),
+            "multiplicity": np.array([event.multiplicity for event in events], dtype=int),
+            "frequency": np.array([event.frequency for event in events], dtype=float),
+            "timescale": np.array([event.level + 1 for event in events], dtype=int),
         }
-        nodes = [it.node for it in events]
+        nodes = [event.node for event in events]
         return (
-            self._appraised([it.share for it in nodes], self._policies(nodes), "event")
-            .assign({name: ("event", it) for name, it in columns.items()})
+            self._appraised([node.share for node in nodes], self._policies(nodes), "event")
+            .assign({name: ("event", column) for name, column in columns.items()})
             .assign(
                 on_branch=(
                     ("event", "number"),
@@ -197,7 +210,7 @@ class Tracer:
         )
 
     def _cycles(self) -> dict[str, xr.Dataset]:
-        """At some stations, if the rest points there suggest one."""
+        """The cycles at some stations, if the rest points there suggest one."""
         parts, shares = [], sorted({*_STATIONS[[*_CYCLED]].tolist(), *self._own_share})
         with progress_bar("Looking for cycles") as progress:
             for done, share in enumerate(shares, start=1):

@@ -36,7 +36,7 @@ _MEANS = (
     "exploitability",
     "cycle_length",
 )
-_SHARES = ("settled", "converged", "broke_off", *(it.replace("-", "_") for it in Verdict))
+_SHARES = ("settled", "converged", "broke_off", *(verdict.replace("-", "_") for verdict in Verdict))
 STATISTICS = (*_MEANS, "periods", *_SHARES)
 
 
@@ -90,7 +90,9 @@ class Cells:
 
     def _changes(self, cell: int) -> dict[str, Any]:
         places = np.unravel_index(cell, self.shape)
-        return {key: it[k] for (key, it), k in zip(self.values.items(), places, strict=True)}
+        return {
+            key: values[k] for (key, values), k in zip(self.values.items(), places, strict=True)
+        }
 
     def _build(self, cell: int) -> Study | str:
         try:
@@ -108,10 +110,10 @@ class Cells:
         """
         strides, matchups = np.cumprod([1, *self.shape[:0:-1]])[::-1], list[Matchup]()
         for stride, count in zip(strides.tolist(), self.shape, strict=True):
-            for cell in range(stride * bool(matchups), stride * count, stride):
+            for cell in range(stride if matchups else 0, stride * count, stride):
                 if isinstance(study := self._study(cell), str):
                     place = ", ".join(
-                        f"{key} = {show(it)}" for key, it in self._changes(cell).items()
+                        f"{key} = {show(value)}" for key, value in self._changes(cell).items()
                     )
                     raise InputError("sweep", f"cannot make the cell {place}: {study}")
                 if cell in (0, stride * (count - 1)) or self.policies:
@@ -119,7 +121,10 @@ class Cells:
                     check_fits(matchups[-1], 1, study.simulation.periods)
                 if (
                     self.policies
-                    and len({(it.arena.players, it.widest_policy) for it in matchups}) > 1
+                    and len(
+                        {(matchup.arena.players, matchup.widest_policy) for matchup in matchups}
+                    )
+                    > 1
                 ):
                     raise InputError(
                         "policies", "differ in shape between cells, so cannot be kept."
@@ -143,14 +148,14 @@ class Cells:
     def digest(self, chunk: range, results: Iterable[Arrays]) -> Arrays:
         """For each piece and statistic: the count, the mean and the sum of squares about it."""
         pieces, played = [*self._pieces(chunk)], iter(results)
-        sums, kept = {it.cell: np.zeros((3, len(STATISTICS))) for it in pieces}, []
+        sums, kept = {piece.cell: np.zeros((3, len(STATISTICS))) for piece in pieces}, []
         # Cells that differ only in their learners are evaluated together, which is much faster.
-        valid = ((it, it.study) for it in pieces if isinstance(it.study, Study))
-        for _, group in groupby(valid, lambda it: _what_evaluation_needs(it[1])):
+        valid = ((piece, piece.study) for piece in pieces if isinstance(piece.study, Study))
+        for _, group in groupby(valid, lambda pair: _what_evaluation_needs(pair[1])):
             alike, studies = zip(*group, strict=True)
             parts = [next(played) for _ in alike]
             arrays = joined(map(_needed, parts))
-            ends = np.cumsum([len(it.runs) for it in alike])[:-1]
+            ends = np.cumsum([len(piece.runs) for piece in alike])[:-1]
             for piece, by_run in zip(
                 alike, np.split(self._statistics(studies[0], arrays), ends), strict=True
             ):
@@ -159,12 +164,17 @@ class Cells:
                 kept.append(_last_policies(Played(np.empty(0, int), arrays, 0.0)).ravel())
         runs = self.study.simulation.runs
         numbers = [
-            it.cell * runs + run for it in pieces if isinstance(it.study, Study) for run in it.runs
+            piece.cell * runs + run
+            for piece in pieces
+            if isinstance(piece.study, Study)
+            for run in piece.runs
         ]
         return {
             "cell": np.array([*sums]),
             "sums": np.array([*sums.values()]),
-            "fault": np.array([it.study if isinstance(it.study, str) else "" for it in pieces]),
+            "fault": np.array(
+                [piece.study if isinstance(piece.study, str) else "" for piece in pieces]
+            ),
             **(
                 {"played": np.array(numbers, int), "policy": np.concatenate(kept or [np.empty(0)])}
                 if self.policies
@@ -189,10 +199,12 @@ class Cells:
         if self.audit and (audit := describe_audit(evaluator, runs, 1, shown=False)):
             verdicts = audit["audit"]["verdict"].reindex(run=runs["run"], fill_value="").values
             found |= {
-                it.replace("-", "_"): np.where(verdicts == "", np.nan, verdicts == it)
-                for it in Verdict
+                verdict.replace("-", "_"): np.where(verdicts == "", np.nan, verdicts == verdict)
+                for verdict in Verdict
             }
-        return np.column_stack([found.get(it, np.full(len(status), np.nan)) for it in STATISTICS])
+        return np.column_stack(
+            [found.get(name, np.full(len(status), np.nan)) for name in STATISTICS]
+        )
 
 
 def _times(study: Study) -> Indexes:
@@ -237,11 +249,11 @@ def _sums(by_run: Array) -> Array:
 
 def summarise(parts: list[Arrays], cells: int) -> dict[str, Any]:
     """[cell]: each statistic that applies anywhere with its standard error, and any `fault`."""
-    whole = joined({name: it[name] for name in ("cell", "sums", "fault")} for it in parts)
+    whole = joined({name: part[name] for name in ("cell", "sums", "fault")} for part in parts)
     counts, means, squares = whole["sums"].swapaxes(0, 1)
 
     def total(by_piece: Array) -> Array:
-        return np.column_stack([np.bincount(whole["cell"], it, cells) for it in by_piece.T])
+        return np.column_stack([np.bincount(whole["cell"], column, cells) for column in by_piece.T])
 
     count = np.where(total(counts) > 0, total(counts), np.nan)
     mean = total(counts * means) / count

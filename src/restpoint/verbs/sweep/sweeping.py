@@ -43,7 +43,7 @@ class Estimate(NamedTuple):
 
     def __str__(self) -> str:
         units = {"days": 86_400, "hours": 3600, "minutes": 60, "seconds": 1}
-        unit = next((it for it, size in units.items() if self.seconds >= 2 * size), "seconds")
+        unit = next((name for name, size in units.items() if self.seconds >= 2 * size), "seconds")
         amount = float(f"{max(self.seconds / units[unit], 2):.2g}")
         return (
             f"{self.cells:,} cells and {self.runs:,} runs: about {amount:,g} {unit} on "
@@ -70,7 +70,7 @@ class Sweep:
 
     @property
     def _chunk_size(self) -> int:
-        """From the study alone, so that sums are taken in one order however the job is done."""
+        """The study alone sets it, so sums are taken in one order however the job is done."""
         settings = self.cells.study.simulation
         usual = min(settings.periods, 20 * (settings.stop_when_unchanged_for or settings.periods))
         return max(
@@ -80,7 +80,7 @@ class Sweep:
         )
 
     def estimate(self) -> Estimate:
-        """From one run in each of a few cells. A slow one counts as going to the limit."""
+        """Times one run in each of a few cells. A slow one counts as going to the limit."""
         cells, runs = self.cells, self.cells.study.simulation.runs
         count = min(_SAMPLED_CELLS, 1 + self._total // 200, cells.count)
         timings = []
@@ -89,10 +89,8 @@ class Sweep:
             if np.minimum(timings, _SAMPLE_SECONDS).sum() >= _ESTIMATE_SECONDS:
                 break
         seconds = np.mean(timings)
-        threads, chunks = (
-            threads_for(self._matchup, self._executor.workers),
-            self._total // self._chunk_size + 1,
-        )
+        threads = threads_for(self._matchup, self._executor.workers)
+        chunks = self._total // self._chunk_size + 1
         disk = (
             8192 * chunks
             + 600 * cells.count
@@ -139,7 +137,13 @@ class Sweep:
                 str(folder), f"has only {free / 1e6:,.1f} MB free. Make room, or choose another."
             )
         self._executor.prepare(self._matchup, cells.study.simulation.periods, set())
-        name = "-".join(["sweep", *["audit"] * cells.audit, *["policies"] * cells.policies])
+        name = "-".join(
+            [
+                "sweep",
+                *(["audit"] if cells.audit else []),
+                *(["policies"] if cells.policies else []),
+            ]
+        )
         began = time.perf_counter()
         with explaining_rules(cells.study.player_learners):
             chunks = dict(
@@ -147,14 +151,15 @@ class Sweep:
                     cells, self._matchup, self._total, lambda _: self._chunk_size, name
                 )
             )
-        parts = [chunks[it] for it in sorted(chunks, key=lambda it: it.start)]
+        parts = [chunks[chunk] for chunk in sorted(chunks, key=lambda chunk: chunk.start)]
         return {"sweep": self._describe(parts).assign_attrs(seconds=time.perf_counter() - began)}
 
     def _describe(self, parts: list[Any]) -> xr.Dataset:
         cells = self.cells
         axes, shape = [*cells.values], cells.shape
         found = {
-            name: (axes, it.reshape(shape)) for name, it in summarise(parts, cells.count).items()
+            name: (axes, values.reshape(shape))
+            for name, values in summarise(parts, cells.count).items()
         }
         coords: dict[str, Any] = {key: _labels(values) for key, values in cells.values.items()}
         first_cell = {key: values[0] for key, values in cells.values.items()}
@@ -177,8 +182,11 @@ class Sweep:
 
 def _labels(values: list[Any]) -> list[Any]:
     """A key's values as numbers if one array holds them all exactly, and otherwise as text."""
-    if all(isinstance(it, int | float) and not isinstance(it, bool) for it in values):
+    if all(isinstance(value, int | float) and not isinstance(value, bool) for value in values):
         numbers = np.array(values)
         if numbers.dtype.kind in "iuf" and numbers.tolist() == values:
             return values
-    return [it if isinstance(it, str) else json.dumps(it, ensure_ascii=False) for it in values]
+    return [
+        value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+        for value in values
+    ]

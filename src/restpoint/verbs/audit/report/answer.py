@@ -48,7 +48,7 @@ _CONTROLS = {
 
 
 def counts(verdicts: xr.DataArray) -> dict[Verdict, int]:
-    return {it: int((verdicts.values == it).sum()) for it in Verdict}
+    return {verdict: int((verdicts.values == verdict).sum()) for verdict in Verdict}
 
 
 def overall(verdicts: xr.DataArray) -> Verdict:
@@ -58,7 +58,7 @@ def overall(verdicts: xr.DataArray) -> Verdict:
 
 
 def mean(data: xr.DataArray) -> float:
-    """Over whatever is known; NaN if nothing is."""
+    """The mean of whatever is known; NaN if nothing is."""
     known = data.values[np.isfinite(data.values)]
     return float(known.mean()) if known.size else np.nan
 
@@ -70,7 +70,9 @@ def sentences(facts: Facts) -> Iterator[str]:
     if len(told) > 1:
         yield f"{mixed}: the outcome is {listing(told[::-1])}."
     else:
-        yield alike + f" in all {audit.sizes['run']:,} runs" * (audit.sizes["run"] > 1) + "."
+        yield (
+            alike + (f" in all {audit.sizes['run']:,} runs" if audit.sizes["run"] > 1 else "") + "."
+        )
     yield from below_nash(facts)
     if (audit["verdict"] != Verdict.COMPETITIVE).any():
         yield from _deviations(audit)
@@ -92,7 +94,7 @@ def sentences(facts: Facts) -> Iterator[str]:
 
 def _deviations(audit: xr.Dataset) -> Iterator[str]:
     tempting, level = audit.isel(deviation=0), audit.attrs["level"]
-    shares = [mean(tempting[it]) for it in ("punished", "unprofitable", "forgiven")]
+    shares = [mean(tempting[name]) for name in ("punished", "unprofitable", "forgiven")]
     yield (
         "A one-period deviation to the static best response is punished in {:.0%} of cases, "
         "unprofitable in {:.0%} and forgiven in {:.0%}."
@@ -107,7 +109,7 @@ def _deviations(audit: xr.Dataset) -> Iterator[str]:
 
 def _tests(audit: xr.Dataset) -> Iterator[str]:
     passing, responding = (
-        audit[it].all("player").sum().item() for it in ("one_period_test", "is_best_response")
+        audit[name].all("player").sum().item() for name in ("one_period_test", "is_best_response")
     )
     lost = mean(audit["value_lost"])
     share = f"{lost:.1%}" if lost >= 5e-4 else "under 0.1%"

@@ -32,11 +32,14 @@ def add_audit(facts: Facts, found: dict[str, Any]) -> dict[str, Any]:
         run |= by_number.get(number, {"verdict": None})
     found["verdict"], found["verdicts"] = str(overall(audit["verdict"])), counts(audit["verdict"])
     found["deviations"] = [
-        {"deviation": name, **{it: plain(mean(audit[it].sel(deviation=name))) for it in DEVIATION}}
+        {
+            "deviation": name,
+            **{key: plain(mean(audit[key].sel(deviation=name))) for key in DEVIATION},
+        }
         | {
             side: [
-                plain(mean(it))
-                for it in audit["response"].sel(deviation=name, side=side).transpose("lag", ...)
+                plain(mean(at_lag))
+                for at_lag in audit["response"].sel(deviation=name, side=side).transpose("lag", ...)
             ]
             for side in ("deviator", "rivals")
         }
@@ -45,10 +48,10 @@ def add_audit(facts: Facts, found: dict[str, Any]) -> dict[str, Any]:
     if "controls" in facts:
         found["controls"] = []
         for name in facts["controls"]["control"].values.tolist():
-            it = facts["controls"].sel(control=name)
-            gains = it["profit_gain"].to_series()
+            control = facts["controls"].sel(control=name)
+            gains = control["profit_gain"].to_series()
             gain = {"mean": plain(gains.mean()), "standard_error": plain(np.float64(gains.sem()))}
             found["controls"].append(
-                {"control": name, "profit_gain": gain, "verdicts": counts(it["verdict"])}
+                {"control": name, "profit_gain": gain, "verdicts": counts(control["verdict"])}
             )
     return found

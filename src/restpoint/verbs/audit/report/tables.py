@@ -44,11 +44,13 @@ def _verdicts(audit: xr.Dataset) -> Table:
 def _deviations(audit: xr.Dataset) -> Table:
     rows = []
     for k, name in enumerate(_DEVIATIONS):
-        it = audit.isel(deviation=k)
+        deviation = audit.isel(deviation=k)
         row = {"deviation": name} | {
-            n: percent(mean(it[n])) for n in ("punished", "unprofitable", "forgiven")
+            n: percent(mean(deviation[n])) for n in ("punished", "unprofitable", "forgiven")
         }
-        rows.append(row | {f"rivals' next {audit.attrs['level']}": percent(mean(it["reaction"]))})
+        rows.append(
+            row | {f"rivals' next {audit.attrs['level']}": percent(mean(deviation["reaction"]))}
+        )
     note = "Means over the firms, the runs and the states on their paths, from exact calculations."
     return Table("deviations", "One-period deviations", rows, note)
 
@@ -70,7 +72,7 @@ def _tests(audit: xr.Dataset) -> Table:
             states("best_response_share_off_path"),
         ),
         "value lost to a best response": tuple(
-            percent(mean(audit[it])) for it in ("value_lost", "value_lost_off_path")
+            percent(mean(audit[key])) for key in ("value_lost", "value_lost_off_path")
         ),
     }
     rows = [
@@ -83,12 +85,12 @@ def _tests(audit: xr.Dataset) -> Table:
 def _controls(controls: xr.Dataset) -> Table:
     rows = []
     for name in controls["control"].values.tolist():
-        it = controls.sel(control=name)
-        gains, found = it["profit_gain"].to_series(), [*counts(it["verdict"]).values()]
+        control = controls.sel(control=name)
+        gains, found = control["profit_gain"].to_series(), [*counts(control["verdict"]).values()]
         row = {
             "control": name,
             "profit gain": percent(gains.mean()),
-            "standard error": figure(100 * gains.sem(), 2) + "%" * int(gains.count() > 1),
+            "standard error": f"{figure(100 * gains.sem(), 2)}%" if gains.count() > 1 else "-",
         }
         rows.append(row | {"runs that collude": percent(sum(found[2:]) / (sum(found) or np.nan))})
     left_out = controls.attrs["left_out"]
@@ -96,5 +98,5 @@ def _controls(controls: xr.Dataset) -> Table:
         "controls",
         "Matched controls",
         rows,
-        f"This game allows no control with {left_out}." * bool(left_out),
+        f"This game allows no control with {left_out}." if left_out else "",
     )

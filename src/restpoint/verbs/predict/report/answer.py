@@ -92,7 +92,7 @@ def _prediction(facts: Facts) -> Iterator[str]:
 def _numbers(points: list[xr.Dataset]) -> str:
     if len(points) > 6:
         return count(len(points), "rest point")
-    return f"rest point{'s' * (len(points) > 1)} {listing([p['point'].item() for p in points])}"
+    return f"rest point{('s' if len(points) > 1 else '')} {listing([p['point'].item() for p in points])}"
 
 
 def _is_static_nash(point: xr.Dataset) -> bool:

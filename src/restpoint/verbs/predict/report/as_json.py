@@ -66,9 +66,10 @@ def _points(facts: Facts, name: str) -> list[dict[str, Any]]:
 def cycle_rows(facts: Facts, cycles: xr.Dataset) -> list[dict[str, Any]]:
     found = rows(facts, cycles, "parameter", "period", "stability")
     for k, row in enumerate(found):
-        it = cycles.isel(cycle=k)
-        row["multipliers"] = pairs(it, "multiplier")
+        cycle = cycles.isel(cycle=k)
+        row["multipliers"] = pairs(cycle, "multiplier")
         row["lowest"], row["highest"] = (
-            facts.plain_policy(plain(end(it["policy"].values, axis=0))) for end in (np.min, np.max)
+            facts.plain_policy(plain(end(cycle["policy"].values, axis=0)))
+            for end in (np.min, np.max)
         )
     return found

@@ -38,14 +38,10 @@ def band_figure(facts: Facts) -> dict[str, Plan]:
 
 
 def _band(facts: Facts, point: int) -> Figure:
-    errors, predicted = (
-        rates.errors(facts, point, slice(1, None)),
-        facts["rates"]["deviation"].sel(point=point),
-    )
-    periods, deviation = (
-        predicted["period"].values[1:],
-        predicted.values.reshape(len(predicted), -1)[1:],
-    )
+    errors = rates.errors(facts, point, slice(1, None))
+    predicted = facts["rates"]["deviation"].sel(point=point)
+    periods = predicted["period"].values[1:]
+    deviation = predicted.values.reshape(len(predicted), -1)[1:]
     entry = deviation[-1].argmax()
     player, state, *action = np.unravel_index(entry, predicted.shape[1:])
     name = short(facts.coordinate(facts.players[player], facts.states[state]))

@@ -14,7 +14,9 @@ _MOST_MULTIPLIERS = 4
 
 def sentences(facts: Facts) -> Iterator[str]:
     told = [
-        facts[it]["fate"] for it in ("cycles", "portrait") if it in facts and "fate" in facts[it]
+        facts[name]["fate"]
+        for name in ("cycles", "portrait")
+        if name in facts and "fate" in facts[name]
     ]
     if not told:
         return
@@ -28,8 +30,8 @@ def sentences(facts: Facts) -> Iterator[str]:
         yield "Play can cycle: the ODE has a closed orbit that attracts."
     if len(periods):
         is_rough = "not-applicable" in facts["cycles"]["stability"].values
-        ends = (figure(it, 2 if is_rough else 4) for it in (periods.min(), periods.max()))
-        spans = "about " * is_rough + " to ".join(dict.fromkeys(ends))
+        ends = (figure(end, 2 if is_rough else 4) for end in (periods.min(), periods.max()))
+        spans = ("about " if is_rough else "") + " to ".join(dict.fromkeys(ends))
         whose = (
             "Its period is" if len(periods) == 1 else f"The {len(periods)} found have periods of"
         )
@@ -44,17 +46,17 @@ def sentences(facts: Facts) -> Iterator[str]:
 def tables(facts: Facts) -> Iterator[Table]:
     cycles, rows = facts["cycles"], []
     for number in cycles["cycle"].values.tolist():
-        it = cycles.sel(cycle=number)
-        judged = it["stability"] != "not-applicable"
+        cycle = cycles.sel(cycle=number)
+        judged = cycle["stability"] != "not-applicable"
         row = {
             "#": str(number),
-            "period": figure(it["period"].item(), 6 if judged else 2),
-            "stability": it["stability"].item(),
-            "Floquet multipliers": _multipliers(it),
+            "period": figure(cycle["period"].item(), 6 if judged else 2),
+            "stability": cycle["stability"].item(),
+            "Floquet multipliers": _multipliers(cycle),
         }
-        if "profit_gain" in it:
+        if "profit_gain" in cycle:
             row["profit gain"] = "{:z.1%} to {:z.1%}".format(
-                *it["profit_gain"].quantile([0, 1]).values
+                *cycle["profit_gain"].quantile([0, 1]).values
             )
         if "match" in facts and "cycle" in facts["match"]:
             row["runs on it"] = f"{(facts['match']['cycle'].values == number).sum():,}"
@@ -66,9 +68,13 @@ def tables(facts: Facts) -> Iterator[Table]:
 def _multipliers(cycle: xr.Dataset) -> str:
     pairs = np.column_stack([cycle["multiplier_real"], cycle["multiplier_imaginary"]]).round(5)
     shown = [
-        figure(real, 3) + f" \N{PLUS-MINUS SIGN} {imaginary:.3g}i" * bool(imaginary)
+        figure(real, 3) + (f" \N{PLUS-MINUS SIGN} {imaginary:.3g}i" if imaginary else "")
         for real, imaginary in pairs
         if imaginary >= 0
     ]
-    more = [count(len(shown) - _MOST_MULTIPLIERS, "smaller one")] * (len(shown) > _MOST_MULTIPLIERS)
+    more = (
+        [count(len(shown) - _MOST_MULTIPLIERS, "smaller one")]
+        if len(shown) > _MOST_MULTIPLIERS
+        else []
+    )
     return listing(shown[:_MOST_MULTIPLIERS] + more) or "not found"

@@ -51,10 +51,8 @@ def _eigenvalues(facts: Facts) -> Figure:
     judged = facts["rest_points"]["eigenvalue_real"].dropna("point", how="all")["point"].values
     names = {number: name for number, name in facts.outcomes().items() if number in judged}
     points = facts["rest_points"].sel(point=[*names])
-    real, paired = (
-        points["eigenvalue_real"].values,
-        is_complex(points),
-    )
+    real = points["eigenvalue_real"].values
+    paired = is_complex(points)
     rows = np.indices(real.shape)[0]
     figure = new_figure(4.8, 1.5 + 0.35 * len(names))
     axes = figure.subplots()

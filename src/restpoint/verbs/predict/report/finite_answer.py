@@ -56,7 +56,9 @@ def minimax(facts: Facts) -> Iterator[str]:
     else:
         told = "is " + listing(facts.by_state(shown))
     yield f"The game is zero-sum, and the minimax value of {first} {told}."
-    if held := [it["value"].values[0] for it in facts.points() if it["stability"] != "unstable"]:
+    if held := [
+        point["value"].values[0] for point in facts.points() if point["stability"] != "unstable"
+    ]:
         gap = np.abs(held - solved).max()
         if gap > max(_NO_GAP * _stakes(facts), 10 * rounding):
             yield f"At rest, these learners' values are up to {figure(gap, 2)} from minimax."

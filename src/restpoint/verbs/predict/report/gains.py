@@ -15,9 +15,13 @@ _ON_BOUND = 1e-6  # as a share of the interval
 def predicted_earnings(points: list[xr.Dataset]) -> Iterator[str]:
     """At these rest points, if exploration makes them differ from the profit gains."""
     earned = [point["earned_gain"].item() for point in points if "earned_gain" in point]
-    if earned and any(abs(it["earned_gain"] - it["profit_gain"]) > SLIGHT for it in points):
+    if earned and any(
+        abs(point["earned_gain"] - point["profit_gain"]) > SLIGHT for point in points
+    ):
         span = " to ".join(dict.fromkeys(f"{gain:z.0%}" for gain in (min(earned), max(earned))))
-        loss = ", which is less than at the static Nash equilibrium" * (max(earned) < -SLIGHT)
+        loss = (
+            ", which is less than at the static Nash equilibrium" if max(earned) < -SLIGHT else ""
+        )
         yield f"With their exploration counted, the gain that they earn there is {span}{loss}."
 
 

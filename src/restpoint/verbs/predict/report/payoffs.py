@@ -22,7 +22,8 @@ def tables(facts: Any) -> Iterator[Table]:
     best = [is_best(own, player) for player, own in enumerate(payoffs)]
 
     def cell(*place: int) -> str:
-        return ", ".join(figure(payoffs[i][place], 6) + "*" * int(best[i][place]) for i in (0, 1))
+        stars = ["*" if own[place] else "" for own in best]
+        return ", ".join(figure(payoffs[i][place], 6) + stars[i] for i in (0, 1))
 
     corner = " \\ ".join(facts.players)
     lines = [

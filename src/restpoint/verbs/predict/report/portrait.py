@@ -36,7 +36,7 @@ def portrait(facts: Facts, view: str) -> Figure:
     axes.set(xlim=xlim, ylim=ylim, xlabel=xlabel, ylabel=ylabel)
     axes.locator_params(nbins=6)
     figure.legend(
-        handles=outcome_keys(facts) + [cycle_key()] * bool(len(loops)),
+        handles=outcome_keys(facts) + ([cycle_key()] if len(loops) else []),
         loc="outside lower center",
         ncols=3,
     )

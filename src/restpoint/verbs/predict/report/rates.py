@@ -24,7 +24,7 @@ _CAUTIONS = {
 def cautions(facts: Facts) -> Iterator[str]:
     for name, caution in _CAUTIONS.items() if "rates" in facts else ():
         if points := facts["rates"]["point"].values[facts["rates"][name].values].tolist():
-            yield f"At rest point{'s' * (len(points) > 1)} {listing(points)}, {caution}."
+            yield f"At rest point{('s' if len(points) > 1 else '')} {listing(points)}, {caution}."
 
 
 def nearest_runs(facts: Facts, point: int) -> Mask:
@@ -45,13 +45,13 @@ def errors(facts: Facts, point: int, periods: slice) -> Array:
 def rows(facts: Facts) -> list[dict[str, str]]:
     found = []
     for point in facts["rates"]["point"].values.tolist():
-        it = facts["rates"].sel(point=point)
-        row = {"rest point": str(point), "error falls like": _decay(it)}
+        point_rates = facts["rates"].sel(point=point)
+        row = {"rest point": str(point), "error falls like": _decay(point_rates)}
         for name, label in (
             ("covariance", "predicted distance"),
             ("asymptotic_covariance", "asymptotic"),
         ):
-            row[label] = figure(np.sqrt(np.abs(np.trace(it[name].values))), 3)
+            row[label] = figure(np.sqrt(np.abs(np.trace(point_rates[name].values))), 3)
         if "runs" in facts:
             squares = (errors(facts, point, slice(-1, None)) ** 2).sum(axis=(1, 2))
             row["simulated"] = figure(np.sqrt(squares.mean()), 3) if len(squares) else "-"
@@ -66,4 +66,4 @@ def _decay(rates: xr.Dataset) -> str:
         if 0 < decay < np.inf
         else ("no power: faster" if decay else "it does not fall")
     )
-    return text + "\n(steps too small)" * rates["steps_too_small"].item()
+    return f"{text}\n(steps too small)" if rates["steps_too_small"] else text

@@ -1,6 +1,6 @@
 """The tables of a prediction, and of a market's benchmarks."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import xarray as xr
 
@@ -46,7 +46,8 @@ def _policy(facts: Facts, point: xr.Dataset) -> str:
 def _points(facts: Facts, name: str, title: str) -> Table:
     rows = []
     # Which equilibrium is learnable is a verdict on best responses, not on these learners.
-    marked = RANKS[: None if name == "rest_points" else -1] * (len(facts.points(name)) > 1)
+    marked: Sequence[str] = RANKS if name == "rest_points" else RANKS[:-1]
+    marked = marked if len(facts.points(name)) > 1 else ()
     for point in facts.featured(name):
         real, imaginary = (point[f"eigenvalue_{part}"].values[0] for part in ("real", "imaginary"))
         pair = f" \N{PLUS-MINUS SIGN} {abs(imaginary):.3g}i" if is_complex(point)[0] else ""
@@ -63,7 +64,7 @@ def _points(facts: Facts, name: str, title: str) -> Table:
             "exploitability": figure(point["exploitability"].item(), 3),
         }
         if "profit_gain" in point:
-            ranks = [f"({it.replace('_', ' ')})" for it in marked if point.get(it)]
+            ranks = [f"({rank.replace('_', ' ')})" for rank in marked if point.get(rank)]
             row["profit gain"] = "\n".join([f"{point['profit_gain'].item():z.1%}", *ranks])
         if (
             "earned_gain" in point
@@ -100,18 +101,18 @@ def _minimax(facts: Facts) -> Table:
 def market(facts: Facts) -> Iterator[Table]:
     rows = []
     for name in facts["market"]["benchmark"].values.tolist():
-        it = facts["market"].sel(benchmark=name)
-        total = figure(it["mean_payoff"].values.sum())
-        if "policy" in it:
-            row = {"benchmark": name, "policy": _policy(facts, it)}
+        benchmark = facts["market"].sel(benchmark=name)
+        total = figure(benchmark["mean_payoff"].values.sum())
+        if "policy" in benchmark:
+            row = {"benchmark": name, "policy": _policy(facts, benchmark)}
         else:
             row = {
                 "benchmark": name,
-                "actions": ", ".join(figure(a, 6) for a in it["mean_action"].values),
+                "actions": ", ".join(figure(a, 6) for a in benchmark["mean_action"].values),
             }
         row["total payoff"] = total
-        if "consumer_surplus" in it:
-            row["consumer surplus"] = figure(it["consumer_surplus"].item())
+        if "consumer_surplus" in benchmark:
+            row["consumer surplus"] = figure(benchmark["consumer_surplus"].item())
         rows.append(row)
     where = "within the action bounds" if "policy" in facts["market"] else "off the grid"
     note = f"Both are found {where}. Payoffs are long-run means per period."

@@ -35,7 +35,7 @@ def sentences(facts: Facts) -> Iterator[str]:
     elif not ends:
         yield f"Of {length}, none ended within {within} of a rest point."
     else:
-        ends += [f"{counts[0]:,} at none"] * bool(counts[0])
+        ends += [f"{counts[0]:,} at none"] if counts[0] else []
         first = ends[0].replace(" at ", " ended at ", 1)
         nearness = f"to within {within} in every {facts.entry}"
         yield f"Of {length}, {listing([first, *ends[1:]])} ({nearness})."
@@ -76,7 +76,7 @@ def _strays(facts: Facts) -> Iterator[str]:
             "is worth playing. A higher temperature or smaller early steps make that rarer."
         )
     if "estimate_error" in match and np.isfinite(errors := match["estimate_error"].values).any():
-        worst, median = (figure(it, 2) for it in (np.nanmax(errors), np.nanmedian(errors)))
+        worst, median = (figure(error, 2) for error in (np.nanmax(errors), np.nanmedian(errors)))
         yield (
             f"The learners' own value estimates ended within {worst} of the predicted values "
             f"({median} in the median run)."
@@ -88,10 +88,10 @@ def _strays(facts: Facts) -> Iterator[str]:
 def tables(facts: Facts) -> Iterator[Table]:
     rows = []
     for number, name in facts.outcomes().items():
-        it = facts["match"].sel(outcome=number)
-        bounds = interval(it["share_low"].item(), it["share_high"].item())
-        row = {"rest point": name, "runs": f"{it['count'].item():,}"}
-        rows.append(row | {"share": f"{it['share'].item():.1%}", "95% interval": bounds})
+        outcome = facts["match"].sel(outcome=number)
+        bounds = interval(outcome["share_low"].item(), outcome["share_high"].item())
+        row = {"rest point": name, "runs": f"{outcome['count'].item():,}"}
+        rows.append(row | {"share": f"{outcome['share'].item():.1%}", "95% interval": bounds})
     elsewhere = facts["match"]["count"].drop_sel(outcome=[*facts.outcomes()]).values.sum()
     note = f"{count(elsewhere, 'more run')} ended at other rest points." if elsewhere else ""
     yield Table("match", "Where the runs ended", rows, note)

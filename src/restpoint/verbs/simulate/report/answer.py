@@ -64,7 +64,9 @@ def _limit_cycles(facts: Facts) -> Iterator[str]:
     runs = facts["runs"]
     if "learning_gain" in runs:
         yield f"Over whole runs, it is {runs['learning_gain'].mean().item():z.1%}."
-    if "limit_cycle" in runs:
+    # A rival that favours no action has no cycle worth telling.
+    is_decided = "mixed_policy" not in runs or runs["mixed_policy"].max("action").median() > 0.5
+    if "limit_cycle" in runs and is_decided:
         moves = len(facts.players) if facts.study["game"]["moves"] == "alternating" else 1
         lengths = np.minimum(runs["cycle_length"].values // moves, 3)
         forms = {1: "is constant", 2: "alternates", 3: "follows a longer cycle"}
@@ -80,7 +82,7 @@ def _limit_cycles(facts: Facts) -> Iterator[str]:
 
 
 def earnings(facts: Facts) -> Iterator[str]:
-    """What the runs earned. An audit says beside its verdict whether they earn less than at Nash."""
+    """What the runs earned. An audit says itself if that is less than at Nash."""
     if "earned_gain" not in facts.summary.index:
         return
     mean, error = facts.summary.loc["earned_gain"]

@@ -64,7 +64,7 @@ def gaps(facts: FiniteFacts) -> Figure:
 
 
 def fast_gaps(facts: FiniteFacts) -> xr.DataArray:
-    """Of the variables above the slowest timescale or, if there is only one, of any Q."""
+    """The gaps of the variables above the slowest timescale or, if there is only one, of any Q."""
     data = facts["learning"]["gap"]
     fast = data["timescale"].values > 1
     return data.isel(
@@ -86,17 +86,16 @@ def values(facts: FiniteFacts) -> Figure:
     levels = {}
     if "minimax" in facts:
         levels["minimax", "-"] = facts["minimax"]["value"].values[None]
-    if at_rest := [it for it in facts.points() if it["stability"] != "unstable"][:3]:
-        levels["rest point", ":"] = np.array([it["value"].values[0] for it in at_rest])
+    if at_rest := [point for point in facts.points() if point["stability"] != "unstable"][:3]:
+        levels["rest point", ":"] = np.array([point["value"].values[0] for point in at_rest])
     keys = []
     for state, colour in zip(range(min(len(facts.states), MOST_LINES)), PALETTE, strict=False):
         keys.append(band(axes, data.isel(state=state), colour, short(facts.states[state])))
         for (_, dashes), heights in levels.items():
             for height in heights[:, state]:
                 axes.axhline(height, color=colour, lw=0.8 if dashes == "-" else 1.3, ls=dashes)
-    keys = keys * (len(keys) > 1) + [
-        Line2D([], [], color=INK, lw=0.8, ls=ls, label=name) for name, ls in levels
-    ]
+    keys = keys if len(keys) > 1 else []
+    keys += [Line2D([], [], color=INK, lw=0.8, ls=ls, label=name) for name, ls in levels]
     over_periods(axes, data["period"].values[-1])
     legend_above(axes, keys, 4)
     return figure
@@ -104,7 +103,7 @@ def values(facts: FiniteFacts) -> Figure:
 
 def lyapunov(facts: FiniteFacts) -> Figure:
     data = facts["learning"]["lyapunov"].sum("state")
-    figure, axes = _single("L" + ", summed over states" * (len(facts.states) > 1))
+    figure, axes = _single("L" + (", summed over states" if len(facts.states) > 1 else ""))
     band(axes, data.clip(_SMALLEST), PALETTE[0], "")
     over_periods(axes, data["period"].values[-1], logarithmic=True)
     return figure

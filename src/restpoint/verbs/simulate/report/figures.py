@@ -23,7 +23,8 @@ def _finite_figures(facts: FiniteFacts) -> dict[str, Plan]:
     panels_shown = first_of(
         len(facts.players) * len(facts.states), courses.MOST_PANELS, "players and states"
     )
-    caption = f"Policies over time{first_of(runs, courses.MOST_RUNS, 'runs')}{panels_shown}. Run 1 is bold."
+    caption = f"Policies over time{first_of(runs, courses.MOST_RUNS, 'runs')}"
+    caption += f"{panels_shown}. Run 1 is bold."
     caption += " Records are log-spaced, so a late cycle can look slower than it is."
     if facts.game.sizes["action"] > courses.MOST_LINES:
         caption += " Only the actions that end likeliest are shown."

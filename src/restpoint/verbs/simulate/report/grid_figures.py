@@ -80,8 +80,12 @@ def _curves(facts: GridFacts) -> Figure:
 
 def _fit_heights(axes: Axes, since: float) -> None:
     """The first snapshots are of a few periods each, and their scatter would flatten the rest."""
-    corners = np.concatenate([path.vertices for it in axes.collections for path in it.get_paths()])
-    across = [np.asarray(it.get_ydata()) for it in axes.get_lines() if it.get_linestyle() != "-"]
+    corners = np.concatenate(
+        [path.vertices for area in axes.collections for path in area.get_paths()]
+    )
+    across = [
+        np.asarray(line.get_ydata()) for line in axes.get_lines() if line.get_linestyle() != "-"
+    ]
     heights = np.append(
         np.asarray(corners)[np.asarray(corners)[:, 0] >= since, 1], np.ravel(across)
     )
@@ -92,10 +96,8 @@ def _fit_heights(axes: Axes, since: float) -> None:
 
 
 def _limits(facts: GridFacts) -> Figure:
-    shares, figure = (
-        facts["runs"]["action_shares"].mean("run").values[:_MOST_FIRMS],
-        new_figure(4.8, 3.7),
-    )
+    shares = facts["runs"]["action_shares"].mean("run").values[:_MOST_FIRMS]
+    figure = new_figure(4.8, 3.7)
     axes, keys = figure.subplots(), []
     for k, (grid, own) in enumerate(zip(facts.grids, shares, strict=False)):
         width = 0.85 * (grid[1] - grid[0]) / len(shares)
@@ -108,19 +110,18 @@ def _limits(facts: GridFacts) -> Figure:
 
 
 def _policy(facts: GridFacts, run: int | str) -> Figure:
-    it, grids = facts["runs"].sel(run=run), facts.grids
+    shown_run, grids = facts["runs"].sel(run=run), facts.grids
     shown = {
-        short(name): grids[i][it["policy"].values[i]] for i, name in enumerate(facts.players[:2])
+        short(name): grids[i][shown_run["policy"].values[i]]
+        for i, name in enumerate(facts.players[:2])
     }
     if "audit" in facts:
         exploiter = facts["audit"]["exploiting_policy"].sel(run=run).values[0]
         shown[f"best response of {short(facts.players[0], 14)}"] = grids[0][exploiter]
     figure = new_figure(9.6, 3.4)
     panels = figure.subplots(1, len(shown), sharex=True, sharey=True)
-    limits, names = (
-        (grids[:2].min(), grids[:2].max()),
-        [it.replace("_", " ") for it in facts.remembered],
-    )
+    limits = (grids[:2].min(), grids[:2].max())
+    names = [name.replace("_", " ") for name in facts.remembered]
     for axes, (title, levels) in zip(panels, shown.items(), strict=True):
         axes.set_title(title, fontsize=10)
         if len(names) == 2:
@@ -133,7 +134,7 @@ def _policy(facts: GridFacts, run: int | str) -> Figure:
                 rasterized=True,
             )
             axes.set_xlabel(names[1])
-            _mark_cycle(axes, grids, it["limit_cycle"].values)
+            _mark_cycle(axes, grids, shown_run["limit_cycle"].values)
         else:
             axes.plot(levels, "o-", color=PALETTE[0], ms=3, lw=0.8)
             axes.set_xlabel(f"{names[0]}, by position from 0")

@@ -54,10 +54,10 @@ def statics_json(facts: Facts, _: dict[str, Any]) -> dict[str, Any]:
     if "map" in facts:
         data = facts["map"]
         axes = {
-            it: {"parameter": data[it].parameter, "values": plain(data[it])}
-            for it in ("first", "second")
+            side: {"parameter": data[side].parameter, "values": plain(data[side])}
+            for side in ("first", "second")
         }
-        found["map"] = axes | {name: plain(it) for name, it in data.items()}
+        found["map"] = axes | {name: plain(variable) for name, variable in data.items()}
     if "remedies" in facts:
         cells = facts["remedies"].stack(cell=("market", "learner")).reset_index("cell")
         found["remedies"] = rows(facts, cells, "market", "learner", *map(str, cells.data_vars))
@@ -81,19 +81,26 @@ def _trace(facts: Facts) -> dict[str, Any]:
         }
         for number in data["number"].values.tolist()
     ]
-    on = [{"branches": events["number"].values[it].tolist()} for it in events["on_branch"].values]
+    on = [
+        {"branches": events["number"].values[is_on].tolist()}
+        for is_on in events["on_branch"].values
+    ]
     return {
         "parameter": data.attrs["parameter"],
         "range": plain(data.attrs["range"]),
         "branches": branches,
-        "events": [it | more for it, more in zip(rows(facts, events, *_EVENT), on, strict=True)],
+        "events": [
+            event | more for event, more in zip(rows(facts, events, *_EVENT), on, strict=True)
+        ],
         "trace_in_doubt": bool(data.attrs["trace_in_doubt"]),
     }
 
 
 def _levers(facts: Facts, data: xr.Dataset) -> list[dict[str, Any]]:
     ranked = data.sortby("rank")
-    pushed = ("breaks_at", "break_kind") * (data["point"].item() == int(data.attrs["featured"]))
+    pushed = (
+        ("breaks_at", "break_kind") if data["point"].item() == int(data.attrs["featured"]) else ()
+    )
     found = rows(facts, ranked, *_LEVER, *pushed)
     for row, value in zip(found, plain(ranked["value"]), strict=True):
         row |= {"value": value, "policy_slope": facts.plain_policy(row["policy_slope"])}

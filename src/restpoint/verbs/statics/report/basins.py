@@ -41,16 +41,16 @@ def sentences(facts: Facts) -> Iterator[str]:
 def tables(facts: Facts) -> Iterator[Table]:
     basins, names, rows = facts["basins"], attractors(facts), []
     for number, name in [*[*names.items()][:_MOST_ROWS], (0, "unresolved")]:
-        it = basins.sel(outcome=number)
+        basin = basins.sel(outcome=number)
         row = {
             "attractor": name,
-            "share of starts": f"{it['share'].item():.1%}",
-            "95% interval": interval(it["share_low"].item(), it["share_high"].item()),
+            "share of starts": f"{basin['share'].item():.1%}",
+            "95% interval": interval(basin["share_low"].item(), basin["share_high"].item()),
         }
         if "match" in facts:
             match = facts["match"]
             at, on = match["rest_point"].values, np.asarray(match.get("cycle", 0))
-            runs = (at == it["rest_point"].item()) & (on == it["cycle"].item())
+            runs = (at == basin["rest_point"].item()) & (on == basin["cycle"].item())
             row["share of runs"] = f"{runs.mean():.1%}"
         rows.append(row)
     note = "Starts follow the ODE without noise. Noise can carry a run into another basin."

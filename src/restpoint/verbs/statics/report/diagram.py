@@ -79,35 +79,34 @@ def _panels(facts: Facts) -> dict[str, Height]:
     entry = tuple(map(int, np.unravel_index(spread.round(3).argmax(), spread.shape)))
     label = short(facts.entry_label(*entry), 48)
     place: Any = (..., *entry)
-    panels: dict[str, Height] = {label: lambda it: it["policy"].values[place]}
+    panels: dict[str, Height] = {label: lambda rows: rows["policy"].values[place]}
 
     def variable(name: str) -> Height:
-        return lambda it: it[name].values if name in it else None
+        return lambda rows: rows[name].values if name in rows else None
 
     if np.isfinite(data["leading_real"]).any():
         panels["leading eigenvalue, real part"] = variable("leading_real")
     if "profit_gain" in data:
         panels["profit gain"] = variable("profit_gain")
-        if named := [it for it in ("price", "consumer_surplus") if it in data]:
+        if named := [name for name in ("price", "consumer_surplus") if name in data]:
             panels |= {
-                it.replace("price", "mean price").replace("_", " "): variable(it) for it in named
+                name.replace("price", "mean price").replace("_", " "): variable(name)
+                for name in named
             }
         if "mean_action" in data and len(panels) % 2:
-            panels["mean action"] = lambda it: it["mean_action"].mean("player").values
+            panels["mean action"] = lambda rows: rows["mean_action"].mean("player").values
     return panels
 
 
 def _branches(axes: Axes, traced: Traced, heights: Any, is_labelled: bool) -> dict[str, Line2D]:
     keys, parameter = {}, traced.data["parameter"].values
-    for it in traced.stretches:
-        dashes, colour = (
-            _DASHES.get(it.stability, _NO_VERDICT),
-            PALETTE[(it.branch - 1) % len(PALETTE)],
-        )
-        axes.plot(parameter[it.rows], heights[it.rows], color=colour, ls=dashes, lw=1.8)
-        name = it.stability if it.stability in _DASHES else "no verdict"
+    for stretch in traced.stretches:
+        dashes = _DASHES.get(stretch.stability, _NO_VERDICT)
+        colour = PALETTE[(stretch.branch - 1) % len(PALETTE)]
+        axes.plot(parameter[stretch.rows], heights[stretch.rows], color=colour, ls=dashes, lw=1.8)
+        name = stretch.stability if stretch.stability in _DASHES else "no verdict"
         keys[name] = Line2D([], [], color=INK, ls=dashes)
-    for number in traced.data["number"].values[: _MOST_LABELLED * is_labelled]:
+    for number in traced.data["number"].values[:_MOST_LABELLED] if is_labelled else ():
         rows = np.flatnonzero(traced.data["branch"].values == number)
         row, colour = rows[len(rows) * (1 + number % 4) // 12], PALETTE[(number - 1) % len(PALETTE)]
         place = parameter[row], heights[row]
@@ -136,7 +135,7 @@ def _overlays(axes: Axes, facts: Facts, height: Height) -> dict[str, Line2D]:
 
 
 def _ranks(axes: Axes, data: xr.Dataset) -> dict[str, Line2D]:
-    """At every fourth station."""
+    """Marks the best rest points at every fourth station, and gives the legend's keys."""
     shown = np.isin(data["parameter"], np.unique(data["parameter"][data["station"]])[::4])
     keys = {}
     for name, look in _RANKS.items():

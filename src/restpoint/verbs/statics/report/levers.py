@@ -41,18 +41,25 @@ def sentences(facts: Facts) -> Iterator[str]:
 def tables(facts: Facts) -> Iterator[Table]:
     (point, levers), rows = _featured(facts), []
     for k in np.flatnonzero(~levers["idle"].values)[:_MOST_ROWS]:
-        it = levers.isel(lever=k)
-        effect, way = it["effect"].item(), "up" if it["direction"] > 0 else "down"
-        row = {"setting": plain_name(it["lever"].item()), "value": figure(it["value"].item())}
-        if "breaks_at" in it:
-            row["ends it at"] = _break(it)
+        lever = levers.isel(lever=k)
+        effect, way = lever["effect"].item(), "up" if lever["direction"] > 0 else "down"
+        row = {"setting": plain_name(lever["lever"].item()), "value": figure(lever["value"].item())}
+        if "breaks_at" in lever:
+            row["ends it at"] = _break(lever)
         row["effect of 1%"] = f"{figure(effect, 2)} ({way})" if effect > 0 else "-"
-        slopes = {"eigenvalue": it["eigenvalue_slope"], "policy": abs(it["policy_slope"]).max()}
-        slopes |= {"profit gain": it["profit_gain_slope"]} if "profit_gain_slope" in it else {}
+        slopes = {
+            "eigenvalue": lever["eigenvalue_slope"],
+            "policy": abs(lever["policy_slope"]).max(),
+        }
+        slopes |= (
+            {"profit gain": lever["profit_gain_slope"]} if "profit_gain_slope" in lever else {}
+        )
         rows.append(
             row | {f"{name} slope": figure(round(s.item(), 5), 3) for name, s in slopes.items()}
         )
-    note = "Each setting was pushed to half and to double its value. " * ("breaks_at" in levers) + (
+    note = (
+        "Each setting was pushed to half and to double its value. " if "breaks_at" in levers else ""
+    ) + (
         "The effect is what a 1% change, in the worse direction, adds to the leading real part. "
         "Slopes are per unit of the setting, and hold only nearby; the policy's is of its most "
         "sensitive entry."

@@ -17,10 +17,8 @@ def regions(data: xr.Dataset) -> tuple[Indexes, list[str]]:
     """Each cell's region, and the regions' names. The first two have no stable rest point."""
     stable, names = data["stable"].values, ["no stable rest point found", "no verdict"]
     if "profit_gain" in data:
-        high, low = (
-            data["profit_gain"].values > HIGH_GAIN,
-            data["least_profit_gain"].values <= HIGH_GAIN,
-        )
+        high = data["profit_gain"].values > HIGH_GAIN
+        low = data["least_profit_gain"].values <= HIGH_GAIN
         kinds = np.select([high & low, high, low], [3, 4, 2], 5)
         names += ["no profit gain at any outcome found", "outcomes with and without a profit gain"]
         names += ["a profit gain at every outcome found", "stable rest points, in no market"]
@@ -37,7 +35,7 @@ def regions(data: xr.Dataset) -> tuple[Indexes, list[str]]:
 def sentences(facts: Facts) -> Iterator[str]:
     data = facts["map"]
     kinds, names = regions(data)
-    first, second = (plain_name(data[it].attrs["parameter"]) for it in ("first", "second"))
+    first, second = (plain_name(data[side].attrs["parameter"]) for side in ("first", "second"))
     told = [f"{(kinds == k).sum():,} with {names[k]}" for k in np.unique(kinds)[::-1]]
     what = f"what can be learnt over {first} and {second}"
     yield f"The map of {what} has {kinds.size:,} cells: {listing(told)}."

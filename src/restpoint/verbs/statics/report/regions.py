@@ -63,10 +63,12 @@ def _basins(facts: Facts) -> Figure:
     of_runs = outcome_colours(facts).tolist() if "match" in facts else [FAINT]
     colours[: len(of_runs)] = [
         FAINT,
-        *(it if k in names else INK for k, it in enumerate(of_runs) if k),
+        *(colour if k in names else INK for k, colour in enumerate(of_runs) if k),
     ]
-    spare = [it for it in PALETTE if it not in colours]
-    for number, colour in zip([it for it in names if colours[it] == INK], spare, strict=False):
+    spare = [colour for colour in PALETTE if colour not in colours]
+    for number, colour in zip(
+        [number for number in names if colours[number] == INK], spare, strict=False
+    ):
         colours[number] = colour
     figure = new_figure(4.8, 5.0 if data.sizes["y"] > 1 else 1.8)
     axes = figure.subplots()
@@ -91,7 +93,7 @@ def _basins(facts: Facts) -> Figure:
         for k in np.unique(kinds[kinds >= 0])
     }
     figure.legend(
-        handles=[Patch(color=c, label=it) for c, it in labels.items()],
+        handles=[Patch(color=c, label=label) for c, label in labels.items()],
         loc="outside lower center",
         ncols=3,
     )

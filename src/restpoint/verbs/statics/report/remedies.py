@@ -53,16 +53,18 @@ def tables(facts: Facts) -> Iterator[Table]:
     yield Table("remedies", "Remedies: what each learner can settle at", rows, note)
 
 
-def _cell(it: xr.Dataset) -> str:
+def _cell(cell: xr.Dataset) -> str:
     def known(name: str) -> bool:
-        return name in it and bool(np.isfinite(it[name].item()))
+        return name in cell and bool(np.isfinite(cell[name].item()))
 
-    if it["reason"].item():
+    if cell["reason"].item():
         return "no limiting ODE"
-    lines = [f"{it['stable'].item()} of {it['rest_points'].item()} rest points found are stable"]
+    lines = [
+        f"{cell['stable'].item()} of {cell['rest_points'].item()} rest points found are stable"
+    ]
     if known("profit_gain"):
-        lines.append(f"best profit gain {it['profit_gain'].item():z.0%}")
-    if it.get("nash_learnable"):
+        lines.append(f"best profit gain {cell['profit_gain'].item():z.0%}")
+    if cell.get("nash_learnable"):
         lines.append("static Nash is stable")
     shares = {
         "share_high_gain": "gain",
@@ -70,9 +72,9 @@ def _cell(it: xr.Dataset) -> str:
         "share_unresolved": "are unresolved",
     }
     if told := [
-        f"{it[n].item():.0%} {verb}" for n, verb in shares.items() if known(n) and it[n] > 0
+        f"{cell[n].item():.0%} {verb}" for n, verb in shares.items() if known(n) and cell[n] > 0
     ]:
         lines.append(f"of starts, {listing(told)}")
     if known("mean_consumer_surplus"):
-        lines.append(f"mean consumer surplus {figure(it['mean_consumer_surplus'].item())}")
-    return "\n".join(lines + ["(the search is in doubt)"] * bool(it["in_doubt"]))
+        lines.append(f"mean consumer surplus {figure(cell['mean_consumer_surplus'].item())}")
+    return "\n".join(lines + (["(the search is in doubt)"] if cell["in_doubt"] else []))

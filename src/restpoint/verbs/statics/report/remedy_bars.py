@@ -26,7 +26,7 @@ def _bars(data: xr.Dataset) -> Figure:
     figure = new_figure(7.2, 1.1 + len(markets) * (0.12 + 0.2 * len(learners)))
     axes, height, keys = figure.subplots(), 0.8 / len(learners), list[Any]()
     for k, colour in enumerate(PALETTE[: len(learners)]):
-        gains, reasons = (data[it].values[:, k] for it in ("profit_gain", "reason"))
+        gains, reasons = (data[name].values[:, k] for name in ("profit_gain", "reason"))
         places = np.arange(len(markets)) - 0.4 + (k + 0.5) * height
         keys.append(axes.barh(places, np.nan_to_num(gains), height, color=colour))
         labels = (
@@ -35,11 +35,11 @@ def _bars(data: xr.Dataset) -> Figure:
         )
         axes.bar_label(keys[-1], [*labels], padding=3, size=8.5)
     axes.axvline(0, color=INK, lw=0.8)
-    axes.set_yticks(range(len(markets)), [short(it, 36) for it in markets])
+    axes.set_yticks(range(len(markets)), [short(name, 36) for name in markets])
     axes.xaxis.set_major_formatter(PercentFormatter(1.0, 0))
     low, high = axes.dataLim.intervalx
     room = 0.15 * max(high - low, 0.3)
     axes.set(xlim=(low - room * (low < -0.005), high + room), ylim=(len(markets) - 0.5, -0.5))
     axes.set(xlabel="best profit gain that can be learnt", ylabel="market")
-    figure.legend(keys, [short(it, 40) for it in learners], loc="outside upper center", ncols=3)
+    figure.legend(keys, [short(name, 40) for name in learners], loc="outside upper center", ncols=3)
     return figure

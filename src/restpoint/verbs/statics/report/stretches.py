@@ -20,7 +20,7 @@ _BLUR = 3e-5  # as a share of the range; events are placed more closely than thi
 
 
 def plain_name(keys: str) -> str:
-    """Of one dotted key, or of several that commas part."""
+    """The name in a sentence of one dotted key, or of several that commas part."""
     keys = re.sub(r"^learner\.noise$", "the learners' noise", keys)
     own = (re.sub(r"^learners\.(\d+)\.(.*)", r"\2 of player \1", key) for key in keys.split(", "))
     return listing([re.sub(r"^(game\.parameters|game|learner)\.", "", key) for key in own])
@@ -54,7 +54,7 @@ class Traced:
         verdicts, at_event = self.data["stability"].values, self.data["event"].values > 0
         steps: list[tuple[int, tuple[int, str, bool]]] = []
         for k in np.flatnonzero(branch[1:] == branch[:-1]).tolist():
-            surer = min(k, k + 1, key=lambda it: (at_event[it], verdicts[it] in _VAGUE))
+            surer = min(k, k + 1, key=lambda row: (at_event[row], verdicts[row] in _VAGUE))
             kind = int(branch[k]), str(verdicts[surer]), bool(nash[k] and nash[k + 1])
             # So short a step lies at an event, where rounding gives the verdict.
             is_short = abs(parameter[k + 1] - parameter[k]) < self._blur(parameter[k]) / 10
@@ -62,7 +62,7 @@ class Traced:
             unsure = at_event[surer] or (is_short and verdicts[surer] in _VAGUE)
             steps.append((k, steps[-1][1] if goes_on and unsure else kind))
         found = []
-        for kind, alike in groupby(steps, lambda it: it[1]):
+        for kind, alike in groupby(steps, lambda step: step[1]):
             positions = [k for k, _ in alike]
             rows = slice(positions[0], positions[-1] + 2)
             low, high = parameter[rows].min(), parameter[rows].max()
@@ -78,7 +78,7 @@ class Traced:
 
     def union(self, stretches: Iterable[Stretch]) -> list[Range]:
         merged: list[Range] = []
-        for low, high in sorted(it.range for it in stretches):
+        for low, high in sorted(stretch.range for stretch in stretches):
             if merged and low <= merged[-1][1] + self._blur(low):
                 merged[-1] = merged[-1][0], max(high, merged[-1][1])
             else:
@@ -98,7 +98,7 @@ class Traced:
         return figure(round(value, -math.floor(math.log10(self._blur(value)))), digits)
 
     def where(self, ranges: list[Range]) -> str:
-        """Such as "for noise below 0.475"."""
+        """Ranges of the parameter in words, such as "for noise below 0.475"."""
 
         def told(low: float, high: float) -> str:
             from_start = low < self.whole[0] + self._blur(low)
@@ -109,20 +109,22 @@ class Traced:
 
         if not self.outside(ranges):
             return f"for any {self.name} in the range"
-        return f"for {self.name} {' or '.join(told(*it) for it in ranges)}"
+        return f"for {self.name} {' or '.join(told(*span) for span in ranges)}"
 
     def gains(self, stretches: list[Stretch]) -> str:
         """The range of profit gains on them, or nothing."""
         if "profit_gain" not in self.data:
             return ""
-        gains = np.concatenate([self.data["profit_gain"].values[it.rows] for it in stretches])
+        gains = np.concatenate(
+            [self.data["profit_gain"].values[stretch.rows] for stretch in stretches]
+        )
         known = gains[np.isfinite(gains)]
         ends = (known.min(), known.max()) if len(known) else ()
-        return " to ".join(dict.fromkeys(f"{it:z.0%}" for it in ends))
+        return " to ".join(dict.fromkeys(f"{gain:z.0%}" for gain in ends))
 
 
 def numbered(noun: str, plural: str, numbers: Iterable[int]) -> str:
-    """Such as "branches 2 and 3"."""
+    """Things named by their numbers, such as "branches 2 and 3"."""
     distinct = sorted(set(numbers))
     if len(distinct) > 6:
         return f"{len(distinct)} {plural}"

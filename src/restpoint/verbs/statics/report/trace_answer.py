@@ -18,17 +18,21 @@ _MOST_TOLD = 3
 
 def sentences(facts: Facts) -> Iterator[str]:
     traced = Traced(facts["branches"])
-    low, high = (figure(it, 9) for it in traced.whole)
+    low, high = (figure(end, 9) for end in traced.whole)
     number = traced.data.sizes["number"]
-    branches = f"{number} branch{'es' * (number != 1)} of rest points"
+    branches = f"{number} branch{('es' if number != 1 else '')} of rest points"
     found = branches + _events(facts, traced)
     yield f"As {traced.name} goes from {low} to {high}, the trace finds {found}."
     yield from _static_nash(traced)
     yield from _learnable(traced)
     if number and not traced.data.attrs["trace_in_doubt"]:
-        may_hold = traced.union(it for it in traced.stretches if it.stability != "unstable")
-        repel = traced.union(it for it in traced.stretches if it.stability == "unstable")
-        if bare := [it for it in traced.outside(may_hold) if _covers(repel, it)]:
+        may_hold = traced.union(
+            stretch for stretch in traced.stretches if stretch.stability != "unstable"
+        )
+        repel = traced.union(
+            stretch for stretch in traced.stretches if stretch.stability == "unstable"
+        )
+        if bare := [span for span in traced.outside(may_hold) if _covers(repel, span)]:
             yield f"No rest point found is stable {traced.where(bare)}."
     if "traced_cycles" in facts:
         values = np.unique(facts["traced_cycles"]["parameter"])
@@ -57,7 +61,11 @@ def _events(facts: Facts, traced: Traced) -> str:
 
 def _static_nash(traced: Traced) -> Iterator[str]:
     learnt, shunned = (
-        traced.union(it for it in traced.stretches if it.is_nash and it.stability == verdict)
+        traced.union(
+            stretch
+            for stretch in traced.stretches
+            if stretch.is_nash and stretch.stability == verdict
+        )
         for verdict in ("stable", "unstable")
     )
     told = [f"cannot be learnt {traced.where(shunned)}"] if shunned else []
@@ -69,18 +77,16 @@ def _static_nash(traced: Traced) -> Iterator[str]:
 def _learnable(traced: Traced) -> Iterator[str]:
     """The other stable stretches. Those over the same range share a sentence."""
     groups: dict[str, list[Stretch]] = defaultdict(list)
-    for it in traced.stretches:
-        if it.stability == "stable" and not it.is_nash:
-            groups[traced.where([it.range])].append(it)
+    for stretch in traced.stretches:
+        if stretch.stability == "stable" and not stretch.is_nash:
+            groups[traced.where([stretch.range])].append(stretch)
     if len(groups) > _MOST_TOLD:
-        every = [it for group in groups.values() for it in group]
+        every = [stretch for group in groups.values() for stretch in group]
         groups = {traced.where(traced.union(every)): every}
     for where, group in groups.items():
-        branches, gains = (
-            numbered("branch", "branches", (it.branch for it in group)),
-            traced.gains(group),
-        )
-        earning = f", at a profit gain of {gains}" * bool(gains)
+        branches = numbered("branch", "branches", (stretch.branch for stretch in group))
+        gains = traced.gains(group)
+        earning = f", at a profit gain of {gains}" if gains else ""
         yield f"Learners can settle on {branches} {where}{earning}."
 
 

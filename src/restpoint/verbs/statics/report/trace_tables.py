@@ -33,17 +33,19 @@ def event_tables(facts: Facts) -> Iterator[Table]:
 
 def _branches(traced: Traced) -> Table:
     data, rows = traced.data, []
-    for it in traced.stretches[:_MOST_ROWS]:
-        stalled = "stalled" in data["ends"].values[it.branch - 1]
+    for stretch in traced.stretches[:_MOST_ROWS]:
+        stalled = "stalled" in data["ends"].values[stretch.branch - 1]
         row = {
-            "branch": str(it.branch) + " (static Nash)" * it.is_nash + " (stalled)" * stalled,
-            traced.name: " to ".join(traced.number(end, 6) for end in it.range),
-            "verdict": it.stability,
+            "branch": str(stretch.branch)
+            + (" (static Nash)" if stretch.is_nash else "")
+            + (" (stalled)" if stalled else ""),
+            traced.name: " to ".join(traced.number(end, 6) for end in stretch.range),
+            "verdict": stretch.stability,
         }
         if "profit_gain" in data:
-            row["profit gain"] = traced.gains([it]) or "-"
+            row["profit gain"] = traced.gains([stretch]) or "-"
         if "consumer_surplus" in data:
-            surplus = data["consumer_surplus"].values[it.rows]
+            surplus = data["consumer_surplus"].values[stretch.rows]
             ends = dict.fromkeys(map(figure, (surplus.min(), surplus.max())))
             row["consumer surplus"] = " to ".join(ends)
         rows.append(row)
@@ -64,9 +66,13 @@ def _events(events: xr.Dataset, traced: Traced) -> Table:
     """Mirror images share a row."""
     alike: dict[tuple[str, str, str], list[int]] = {}
     for number in events["event"].values:
-        it = events.sel(event=number)
-        key = traced.number(it["parameter"].item(), 6), EVENTS[it["kind"].item()], _meaning(it)
-        alike.setdefault(key, []).extend(it["number"].values[it["on_branch"].values].tolist())
+        event = events.sel(event=number)
+        key = (
+            traced.number(event["parameter"].item(), 6),
+            EVENTS[event["kind"].item()],
+            _meaning(event),
+        )
+        alike.setdefault(key, []).extend(event["number"].values[event["on_branch"].values].tolist())
     rows = [
         {
             traced.name: value,
@@ -90,8 +96,8 @@ def _meaning(event: xr.Dataset) -> str:
     }[event["kind"].item()]
     return (
         text
-        + f"\n({times} at once)" * (times > 1)
-        + "\n(in a fast ODE)" * (event["timescale"].item() > 1)
+        + (f"\n({times} at once)" if times > 1 else "")
+        + ("\n(in a fast ODE)" if event["timescale"].item() > 1 else "")
     )
 
 

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-import pandas as pd
 import xarray as xr
 
 from restpoint.results.facts import LEAST_SETTLED, Facts
 from restpoint.results.table import Table, some_of
+from restpoint.results.tidy import tidy_cells
 from restpoint.results.wording import count, figure, listing, percent
 from restpoint.verbs.statics.report.stretches import plain_name
 
@@ -24,14 +24,16 @@ def keys(data: xr.Dataset) -> list[str]:
 
 def headline(data: xr.Dataset) -> dict[str, xr.DataArray]:
     """The main statistic, and then others worth showing."""
-    first = next(it for it in ("profit_gain", "mean_payoff", "periods") if it in data)
+    first = next(name for name in ("profit_gain", "mean_payoff", "periods") if name in data)
     found = {first: data[first]}
     found |= {name: data[name] for name in ("earned_gain", "settled") if name in data}
     if "collusion" in data:
         found["colluding"] = data["collusion"] + data["collusive_equilibrium"]
     if "converged" in data:
         found |= {"periods": data["periods"], "converged": data["converged"]}
-    return found | {it: data[it] for it in ("learning_gain", "exploitability") if it in data}
+    return found | {
+        name: data[name] for name in ("learning_gain", "exploitability") if name in data
+    }
 
 
 def shown(name: str, value: Any) -> str:
@@ -40,12 +42,6 @@ def shown(name: str, value: Any) -> str:
 
 def label(value: Any) -> str:
     return str(value) if isinstance(value, str | int | np.integer) else f"{value:.6g}"
-
-
-def frame(data: xr.Dataset) -> pd.DataFrame:
-    """A row for each cell."""
-    by_cell = data.drop_dims([it for it in data.dims if it not in keys(data)])
-    return by_cell.to_dataframe(keys(data)).reset_index()
 
 
 def unsettled(facts: Facts) -> Iterator[str]:
@@ -91,7 +87,9 @@ def tables(facts: Facts) -> Iterator[Table]:
             for key, k in zip(keys(data), place, strict=True)
         }
         for k, (name, values) in enumerate(statistics.items()):
-            row[name.replace("_", " ") + " " * (name in row)] = shown(name, values.values[place])
+            row[name.replace("_", " ") + (" " if name in row else "")] = shown(
+                name, values.values[place]
+            )
             if not k:
                 row["standard error"] = shown(name, data[name + _ERROR].values[place])
         rows.append(row)
@@ -99,12 +97,14 @@ def tables(facts: Facts) -> Iterator[Table]:
 
 
 def sweep_json(facts: Facts, _: dict[str, Any]) -> dict[str, Any]:
-    data, table = facts["sweep"], frame(facts["sweep"])
-    names = [str(it) for it in data if f"{it}{_ERROR}" in data]
+    data, table = facts["sweep"], tidy_cells(facts["sweep"])
+    names = [str(name) for name in data if f"{name}{_ERROR}" in data]
     cells = [
         {
             "settings": {key: row[key] for key in keys(data)},
-            "summary": {it: {"mean": row[it], "standard_error": row[it + _ERROR]} for it in names},
+            "summary": {
+                name: {"mean": row[name], "standard_error": row[name + _ERROR]} for name in names
+            },
             "fault": row["fault"] or None,
         }
         for row in table.astype(object).where(table.notna(), None).to_dict("records")

@@ -36,10 +36,8 @@ def _figure(data: xr.Dataset) -> Figure:
     for row, place in zip(panels, slices, strict=True):
         held = dict(zip(keys[2:], place, strict=True))
         for axes, (name, values) in zip(row, statistics, strict=True):
-            form, title = (
-                PercentFormatter(1.0) if name in sweep.SHARES else None,
-                name.replace("_", " "),
-            )
+            form = PercentFormatter(1.0) if name in sweep.SHARES else None
+            title = name.replace("_", " ")
             if len(keys) == 1:
                 _line(axes, values, data.get(f"{name}_standard_error", 0 * values))
                 axes.set_ylabel(title)
@@ -86,6 +84,9 @@ def _line(axes: Axes, values: xr.DataArray, errors: xr.DataArray) -> None:
 
 def _name_positions(axis: Axis, setting: xr.DataArray) -> None:
     places = np.unique(np.linspace(0, len(setting) - 1, _MOST_TICKS).round().astype(int))
-    names = (it if isinstance(it, str) else f"{it:.3g}" for it in setting.values[places].tolist())
-    axis.set_ticks(places, [short(it, 16) for it in names])
+    names = (
+        value if isinstance(value, str) else f"{value:.3g}"
+        for value in setting.values[places].tolist()
+    )
+    axis.set_ticks(places, [short(name, 16) for name in names])
     axis.set_label_text(short(plain_name(str(setting.name)), 48))

@@ -6,12 +6,12 @@ import sys
 from pathlib import Path
 
 import restpoint
-from restpoint.commands import FOLDERS
+from restpoint.commands import folders
 
 LAYERS = [
     "cli",
     "tools",
-    *(f"verbs.{folder}" for folder in reversed(FOLDERS)),
+    *(f"verbs.{folder}" for folder in reversed(folders())),
     "verbs",
     "jobs",
     "results",

@@ -165,3 +165,16 @@ def test_evaluate_at_three_firms_agrees_with_value_iteration():
     np.add.at(after, (first, second), np.outer(found.stationary, third))
     np.testing.assert_allclose(after.ravel(), found.stationary, atol=1e-9)
     assert found.state[16] == ", ".join(map(str, [*itertools.product(range(15), repeat=3)][16]))
+
+
+def test_a_policy_for_turns_may_list_the_states_in_which_the_firm_waits():
+    game = rp.Bertrand(moves="alternating", grid_points=3, grid_range=[0.2, 0.6])
+    moving = [[0, 0, 1], [1, 0, 0], [0, 0.5, 0.5]]
+    short, long = (
+        rp.simulate(study(game, [Q, rp.Fixed(policy=rows)], runs=2, periods=5000)).runs
+        for rows in (moving, [[1]] * 3 + moving)
+    )
+    assert short.drop_attrs().identical(long.drop_attrs())
+    np.testing.assert_array_equal(rp.evaluate(game, [None, moving]).policy[1, 3:], moving)
+    with pytest.raises(rp.InputError, match="differs by state"):
+        rp.load_study(study(game, [Q, rp.Fixed(policy=[[1]] * 3 + moving)]), {"game.memory": 0})

@@ -55,4 +55,7 @@ COMMANDS = {
     ),
     "run": Command("run", "Predict, simulate and audit; write the report.", _PLAYING, True),
 }
-FOLDERS = [*dict.fromkeys(command.folder for command in COMMANDS.values())]
+
+
+def folders() -> list[str]:
+    return [*dict.fromkeys(command.folder for command in COMMANDS.values())]

@@ -62,7 +62,8 @@ class Market(Settings):
         game = self.formulas(shock)
         parameters = game["parameters"] | self.cost_parameters
         scope = scope_of((*self.action_names,), (*parameters,), (*game["define"].items(),))
-        formulas = tuple(scope.parse("", text) for text in (*MEASURES, *game["payoffs"]))
+        named = [name for name in MEASURES if name in game["define"]]
+        formulas = tuple(scope.parse("", text) for text in (*named, *game["payoffs"]))
         values = evaluate(formulas, actions, np.array([*parameters.values()]))
-        measures = {name: values[..., k] for k, name in enumerate(MEASURES)}
-        return Outcome(values[..., len(MEASURES) :], measures, measures["price"])
+        measures = {name: values[..., k] for k, name in enumerate(named)}
+        return Outcome(values[..., len(named) :], measures, measures["price"])

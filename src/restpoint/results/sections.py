@@ -11,7 +11,7 @@ from operator import attrgetter
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from restpoint.commands import FOLDERS
+from restpoint.commands import folders
 from restpoint.results.facts import Facts
 from restpoint.results.table import Table
 
@@ -51,7 +51,7 @@ class Section(NamedTuple):
 
 @cache
 def _reports() -> list[Any]:
-    return [import_module(f"restpoint.verbs.{folder}.report") for folder in FOLDERS]
+    return [import_module(f"restpoint.verbs.{folder}.report") for folder in folders()]
 
 
 def stored_datasets() -> dict[str, Stored]:

@@ -26,8 +26,11 @@ def own_policy(field: str, given: Any, model: TabularGame, player: int) -> Array
     states, actions, counts = model.states, model.actions[player], model.counts[player]
     if _are_positions(given, counts):
         return as_chances(np.array(given), model.shape[-1])
+    has_rows = is_list(given) and any(map(is_list, given))
+    if (has_rows or isinstance(given, dict)) and len(states) < len(given) == model.state_count:
+        return _where_it_moves(field, given, model, player)
     policy, moving = model.uniform[player], np.flatnonzero(counts > 1).tolist()
-    if is_list(given) and any(map(is_list, given)):
+    if has_rows:
         if len(given) not in (len(states), len(moving)):
             raise InputError(field, f"has {len(given)} rows. Give {len(states)}, one per state.")
         listed = range(len(states)) if len(given) == len(states) else moving
@@ -43,6 +46,14 @@ def own_policy(field: str, given: Any, model: TabularGame, player: int) -> Array
             known[key] = _mixed_action(place, row, actions[state], whose)
         policy[state, : counts[state]] = known[key]
     return policy
+
+
+def _where_it_moves(field: str, given: Any, model: TabularGame, player: int) -> Array:
+    """A policy by observation, from one that also lists the states in which the player waits."""
+    policy = own_policy(field, given, model.in_full_view, player)[model.weights[:, player] > 0]
+    if model.hides_state and (policy != policy[0]).any():
+        raise InputError(field, "differs by state, but with memory = 0 a firm sees none. Give one.")
+    return policy[: len(model.states)]
 
 
 def _are_positions(given: Any, counts: Indexes) -> bool:

@@ -206,7 +206,9 @@ class RepeatedGame(TabularGame):
 
     @property
     def in_full_view(self) -> RepeatedGame:
-        return replace(self, shows_mover=True) if self.takes_turns else self
+        return (
+            replace(self, shows_mover=True) if self.takes_turns and not self.shows_mover else self
+        )
 
     @cached_property
     def dense(self) -> DenseGame:

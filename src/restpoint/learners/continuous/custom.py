@@ -1,4 +1,4 @@
-"""A user's own rule for continuous games. `custom` lists the parts of a rule."""
+"""A user's own rule for continuous games. `learners.custom` lists the parts of a rule."""
 
 import math
 from collections.abc import Sequence

@@ -4,7 +4,7 @@
     smoothed-gradient    x <- clip(x + step V),    V <- V + smoothing (estimate - V)
 
 The second is from Leslie's slides. Its V is the fast variable, so both have the field of
-`equilibrium.gradient`. The estimate in a state is one of:
+`solvers.continuous.gradient`. The estimate in a state is one of:
 
     "exact"    the gradient itself, from the game and the rivals' policies
     "noisy"    that, plus independent normal noise

@@ -92,7 +92,8 @@ def _prediction(facts: Facts) -> Iterator[str]:
 def _numbers(points: list[xr.Dataset]) -> str:
     if len(points) > 6:
         return count(len(points), "rest point")
-    return f"rest point{('s' if len(points) > 1 else '')} {listing([p['point'].item() for p in points])}"
+    noun = "rest points" if len(points) > 1 else "rest point"
+    return f"{noun} {listing([point['point'].item() for point in points])}"
 
 
 def _is_static_nash(point: xr.Dataset) -> bool:

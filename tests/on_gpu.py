@@ -21,6 +21,13 @@ CASES = {
     "q-learning": ("calvano-2020", STOPPING),
     "alternating moves": ("klein", {"learner.choice": "boltzmann"}),
     "demand shocks": ("calvano-2021", {"learner.update": "synchronous"}),
+    "a rival that mixes": ("klein", {"learners": [restpoint.QLearning(), restpoint.IndividualQ()]}),
+    "a fixed rival": (
+        "klein",
+        {"learners": [{"kind": "q-learning"}, {"kind": "fixed", "policy": "1"}]},
+    ),
+    "synchronous": ("zero-sum", {"learner": {"kind": "q-learning", "update": "synchronous"}}),
+    "logit demand": ("calvano-2020", {"learner": {"kind": "gradient"}, "simulation": {}}),
     "actor-critic-q": ("collusion", {"simulation.runs": 1, "simulation.periods": 8}),
     "best-response": ("collusion", {"learner": {"kind": "best-response"}, "simulation.periods": 1}),
     "gradient": ("collusion", {"learner": {"kind": "gradient"}}),

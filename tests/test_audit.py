@@ -73,7 +73,7 @@ def test_high_prices_alone_are_not_collusion(rule, verdict):
 
 def test_impulse_responses_are_those_of_playing_the_deviation_out(calvano):
     results, model = calvano[0], rp.LogitBertrand().model
-    profit = model.expected.reshape(15, 15, 2)
+    profit = model.rewards.reshape(15, 15, 2)
     for run in range(1, 9):
         it, audit = results.runs.sel(run=run), results.audit.sel(run=run, player="firm 1")
         policy, paths, nets = it.policy.values.reshape(2, 15, 15), [], []

@@ -178,3 +178,18 @@ def test_a_policy_for_turns_may_list_the_states_in_which_the_firm_waits():
     np.testing.assert_array_equal(rp.evaluate(game, [None, moving]).policy[1, 3:], moving)
     with pytest.raises(rp.InputError, match="differs by state"):
         rp.load_study(study(game, [Q, rp.Fixed(policy=[[1]] * 3 + moving)]), {"game.memory": 0})
+
+
+class Breaking(rp.FiniteRule):
+    @staticmethod
+    def learn(me, step, state, action, payoff, next_state):
+        if rp.uniform(me) < 0.001:
+            me.policy[state, 0] = np.nan
+
+
+def test_runs_in_which_a_rival_breaks_off_are_left_out(tmp_path):
+    made = study(SMALL, [Q, Breaking()], runs=12, periods=700)
+    results = rp.audit(made, controls=True, out=tmp_path)
+    is_sound = results.runs.status == "completed"
+    assert 0 < is_sound.sum() < 12 and (results.runs.profit_gain.notnull() == is_sound).all()
+    assert results.audit.sizes["run"] == is_sound.sum() and "stopped early" in results.answer

@@ -41,16 +41,18 @@ def _add_command(name: str, command: Command) -> None:
 
     def call(study: str, changes: list[str] | None, as_json: bool, **given: Any) -> None:
         options = {option.name: given[option.name] for option in used}
+        source: Any = study
         overrides = _overrides(changes)
+        if command.always_saves:
+            source, overrides = restpoint.load_study(study, overrides), {}
+            options["out"] = options["out"] or _default_folder(study, source)
         if options.pop("estimate", False):
             keywords = {key: options[key] for key in ("policies", "workers")}
-            found = restpoint.estimate_sweep(study, overrides, **keywords)
+            found = restpoint.estimate_sweep(source, **keywords)
             print(json.dumps(found._asdict()) if as_json else found)
             return
-        if command.always_saves and not options["out"]:
-            options["out"] = _default_folder(study, restpoint.load_study(study, overrides))
         verb = getattr(import_module(f"restpoint.verbs.{command.folder}.verb"), name)
-        _show(verb(study, overrides, **options), options["out"], as_json)
+        _show(verb(source, overrides, **options), options["out"], as_json)
 
     parameters = [("study", StudyName, inspect.Parameter.empty), ("changes", Changes, None)]
     for option in dict.fromkeys((*used, WORKERS, DEVICE)):

@@ -153,9 +153,13 @@ class Played:
 
     @property
     def mixed(self) -> dict[int, Array]:
-        """The last policies [run, observation, action] that `paths` cannot hold, by player."""
+        """The last policies [run, observation, action] that `paths` cannot hold, by player.
+
+        They are NaN in a run that broke off.
+        """
         kept = {i: self.kept.get((f"player{i}", "policy")) for i in range(self.paths.shape[2])}
-        return {i: policy for i, policy in kept.items() if policy is not None}
+        sound = self.is_sound[:, None, None]
+        return {i: np.where(sound, own, np.nan) for i, own in kept.items() if own is not None}
 
     def by_player(
         self, fields: Mapping[tuple[str, str], Array], name: str, axis: int

@@ -17,14 +17,14 @@ def kernel(runs, histories, until):
 {run}
 """
 _ON_GPU = """\
-def kernel(runs, histories, times, snapshots, taken, budget, spread):
+def kernel(runs, histories, due, snapshots, taken, budget, spread):
     index = cuda.grid(1) // spread
     if cuda.grid(1) % spread == 0 and index < len(runs):
         last = runs[index].period + budget
-        while taken[index] < len(times):
-            until = min(times[taken[index]], last)
+        while taken[index] < len(due):
+            until = min(due[taken[index]], last)
 {run}
-            if world.status == 0 and period < times[taken[index]]:
+            if world.status == 0 and period < due[taken[index]]:
                 break
             snapshot = snapshots[index, taken[index]]
 {copies}

@@ -100,6 +100,8 @@ class RepeatedEvaluator(Evaluator[RepeatedGame]):
 
     def figures(self, policy: Any, starts: Any, mixed: Mapping[int, Array]) -> dict[str, Any]:
         """[run, ...]: what each run's policies earn in the long run, without exploration."""
+        broke_off = np.isnan([np.zeros(len(policy)), *(own[:, 0, 0] for own in mixed.values())])
+        mixed = {i: np.nan_to_num(own, nan=1 / self.model.points) for i, own in mixed.items()}
         rows = self.model.state_count * self.model.points ** len(mixed)
         size, parts = max(1, _BATCH_ROWS // rows), []
         for batch in (slice(first, first + size) for first in range(0, len(policy), size)):
@@ -109,6 +111,9 @@ class RepeatedEvaluator(Evaluator[RepeatedGame]):
             greedy = self.play_from(likeliest, starts[batch]) if mixed else play
             parts.append(self._outcomes(play, policies) | self._cycles(greedy, starts[batch]))
         found = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+        for values in found.values():
+            if values.dtype.kind == "f":
+                values[broke_off.any(axis=0)] = np.nan
         if self.benchmarks:
             found["profit_gain"] = self.benchmarks.gain_of(found["mean_payoff"])
         return found

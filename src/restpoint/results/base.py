@@ -20,6 +20,7 @@ from restpoint.results.sections import answer, as_json, available_figures, table
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+_MAIN_FIGURES = ("portrait", "diagram", "curves", "paths")
 _FACTS = {"action_name": FiniteFacts, "grid": GridFacts}  # by the coordinate that marks each
 
 
@@ -65,7 +66,7 @@ class Results:
         """A figure of the report, by one of `figure_names`."""
         figures = available_figures(self.facts)
         name = name or next(
-            (usual for usual in ("portrait", "diagram", *figures) if usual in figures), "portrait"
+            (key for key in (*_MAIN_FIGURES, *figures) if key in figures), "portrait"
         )
         if name not in figures:
             raise InputError(

@@ -158,5 +158,5 @@ class QLearning(TabularLearner):
         means = np.zeros((len(model.stage_games), model.shape[-1]))
         for row, stage in zip(means, model.stage_games, strict=True):
             by_action = np.moveaxis(stage[player], player, -1).reshape(-1, stage.shape[1 + player])
-            row[: by_action.shape[1]] = by_action.cumsum(axis=0)[-1] / len(by_action)
+            row[: by_action.shape[1]] = by_action.mean(axis=0)
         return means / (1 - model.discount[player])

@@ -23,4 +23,5 @@ def rematch(learners: Sequence[Any], matchup: Matchup, runs: Record, histories: 
     runs["world"]["earned"] = 0
     matchup.advance(runs, histories, _SETTLING, _SETTLING + _MEASURED)
     earned[: len(runs)] = runs["world"]["earned"] / _MEASURED + matchup.arena.payoff_level
+    earned[: len(runs)][runs["world"]["status"] != 0] = np.nan
     return earned

@@ -24,6 +24,7 @@ MOST_PANELS = 6
 MOST_LINES = len(PALETTE)
 MOST_RUNS = 10
 
+_SHORT_NAME = 8  # characters
 _SMALLEST = 1e-9
 
 
@@ -47,8 +48,10 @@ def paths(facts: FiniteFacts) -> Figure:
                 label=short(facts.label(names, action)),
             )
         over_periods(axes, runs["period"].values[-1])
-        who = short(facts.coordinate(facts.players[player], facts.states[state]))
-        axes.set(ylim=(-0.02, 1.02), ylabel=f"{who}: chance", xlabel="period")
+        label = f"{short(facts.players[player])}: chance"
+        if len(facts.states) > 1:
+            label += f"\nin {short(facts.states[state])}"
+        axes.set(ylim=(-0.02, 1.02), ylabel=label, xlabel="period")
         legend_above(axes, axes.get_lines()[len(path) - 1 :: len(path)])
     return figure
 
@@ -97,7 +100,7 @@ def values(facts: FiniteFacts) -> Figure:
     keys = keys if len(keys) > 1 else []
     keys += [Line2D([], [], color=INK, lw=0.8, ls=ls, label=name) for name, ls in levels]
     over_periods(axes, data["period"].values[-1])
-    legend_above(axes, keys, 4)
+    legend_above(axes, keys, 4 if max(map(len, facts.states)) <= _SHORT_NAME else 2)
     return figure
 
 

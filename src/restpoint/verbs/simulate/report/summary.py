@@ -27,6 +27,8 @@ def tables(facts: Facts) -> Iterator[Table]:
     runs = count(int(facts.completed.sum()), "run")
     played = "without exploration" if facts.entry == "action" else "as mixed actions"
     note = f"Long-run values of the final policies, played {played}, over {runs}."
+    if "mixed_policy" in facts["runs"]:
+        note += " A firm that mixes plays its mixed actions."
     if "earned_gain" in facts.summary.index:
         note += " Earned gain is of the payoffs in the last tenth of a run, exploration included."
     yield Table("summary", "Simulated outcomes", rows, note)

@@ -173,7 +173,7 @@ def test_decentralised_q_follows_the_slides_with_steps_clipped_and_counted_by_vi
 @pytest.mark.parametrize("learner", [rp.IndividualQ(), rp.DecentralisedQ(), rp.ActorCritic()])
 def test_payoff_based_learners_see_neither_the_game_nor_their_rivals(learner):
     program = learner.program(THREE.model, 0, 10)
-    assert program.needs == ("ended",) and not program.informed
+    assert program.needs == () and not program.informed
     assert not {"game", "model"} & {field[0] for field in program.layout}
 
 

@@ -107,7 +107,7 @@ def test_critic_fits_are_those_of_its_exact_window():
 def test_actor_critic_sees_only_its_own_experience():
     study = restpoint.load_study("collusion")
     program = study.learner.program(study.game.model, 0, 10)
-    assert program.needs == ()
+    assert program.needs == ("past",) and not program.informed
     assert "parameters" not in {field[0] for field in program.layout}
 
 

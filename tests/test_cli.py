@@ -27,6 +27,7 @@ def restpoint(*arguments, code=0):
     return done
 
 
+@pytest.mark.slow
 def test_predict_prints_one_json_object_and_notes_go_to_standard_error():
     done = restpoint("predict", "collusion", "--set", "learner.kind=best-response", "--json")
     found = json.loads(done.stdout)
@@ -42,6 +43,7 @@ def test_predict_prints_one_json_object_and_notes_go_to_standard_error():
     assert not list(Path().iterdir())
 
 
+@pytest.mark.slow
 def test_simulate():
     found = json.loads(
         restpoint("simulate", "collusion", *SMALL, "--json", "--workers", "1").stdout
@@ -52,6 +54,7 @@ def test_simulate():
     assert found["summary"]["profit_gain"]["standard_error"] > 0 and found["seconds"] > 0
 
 
+@pytest.mark.slow
 def test_an_example_can_be_saved_run_and_redrawn():
     assert "regime" in restpoint("examples").stdout
     text = restpoint("examples", "collusion").stdout.replace("Two firms", "[bold]Two :smile: firms")
@@ -64,6 +67,7 @@ def test_an_example_can_be_saved_run_and_redrawn():
     assert page.exists()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [

@@ -38,6 +38,7 @@ def cluster(tmp_path):
                 worker.wait()
 
 
+@pytest.mark.slow
 def test_a_cluster_gives_the_threads_numbers_though_a_worker_is_killed(
     cluster, tmp_path, monkeypatch
 ):

@@ -74,6 +74,7 @@ def aimed_at(rule, client):
     return chance
 
 
+@pytest.mark.slow
 def test_a_worker_with_the_same_files_plays(rule_in_files, client):
     assert aimed_at(rule_in_files("same"), client) == 0.25
 
@@ -104,6 +105,7 @@ def test_a_rule_that_only_the_sweep_names_is_sent_and_checked(rule_in_files, cli
         sweep()
 
 
+@pytest.mark.slow
 def test_a_rule_from_a_notebook_takes_each_change_to_the_worker(client):
     @numba.njit
     def same(number):

@@ -36,6 +36,7 @@ def test_enumeration_agrees_with_trying_every_support(shape):
     assert distances(mixes, wanted).max() < 1e-9
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(6))
 def test_enumeration_has_every_extreme_equilibrium_of_a_game_with_ties(seed):
     payoffs = np.random.default_rng(seed).integers(3, size=(2, 4, 4))
@@ -62,6 +63,7 @@ def test_larger_games_are_enumerated(actions):
     assert found.rest_points.exploitability.max() < 1e-9
 
 
+@pytest.mark.slow
 def test_only_an_enumeration_claims_to_be_complete():
     payoffs = np.random.default_rng(1).random((2, 3, 3))
     assert "exactly" in predict(payoffs).answer
@@ -78,6 +80,7 @@ def test_unequal_actions_are_not_symmetric():
     assert found.symmetric.values.tolist() == [False]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("prices", "intercept", "cost"), [(5, 11, 0.3), (6, 13, 0.1)])
 def test_every_strict_equilibrium_of_a_game_of_turns_is_found(prices, intercept, cost):
     payoffs, transitions = alternating_prices(prices, intercept, cost)
@@ -100,6 +103,7 @@ def test_the_joint_optimum_does_not_depend_on_the_order_of_tied_actions():
         assert totals.values == pytest.approx([1 * (8 - 1), 4 * (8 - 4)])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("case", ["turns-exact", "turns-logit"])
 def test_the_shared_games_of_turns(shared, case):
     folder = shared / "cases" / "search" / case

@@ -16,6 +16,7 @@ MARKET = {
 }
 
 
+@pytest.mark.slow
 def test_it_colludes_under_regime_switching_and_not_under_last_price_monitoring(tmp_path):
     results = rp.run("collusion", UNTRACED | MARKET, out=tmp_path)
     points = results.rest_points
@@ -33,6 +34,7 @@ def test_it_colludes_under_regime_switching_and_not_under_last_price_monitoring(
     assert 'class="critic"' in (tmp_path / "report.html").read_text(encoding="utf-8")
 
 
+@pytest.mark.slow
 def test_mean_increment_per_unit_step_is_near_the_best_response_field():
     # Best responses are linear and payoffs quadratic, so a rival's exploration at 1/2 is no bias.
     learners = [rp.DeepActorCritic(exploration=0.5), rp.BestResponse()]

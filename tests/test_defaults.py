@@ -43,6 +43,7 @@ def test_all_defect_in_a_dilemma_in_any_currency(unit):
     assert runs.policy.values[:, :, 0, 1].min() > 0.99
 
 
+@pytest.mark.slow
 def test_logit_learners_have_one_answer_in_any_currency():
     def gain(unit):
         game = rp.LogitBertrand(memory=0, quality=2 * unit, costs=unit, differentiation=unit / 4)
@@ -52,6 +53,7 @@ def test_logit_learners_have_one_answer_in_any_currency():
     assert np.abs(gain(1)).max() < 0.1  # they respond almost exactly, so they are near Nash
 
 
+@pytest.mark.slow
 def test_gradient_learners_arrive_in_a_market_with_tiny_prices():
     game = rp.Cournot(intercept=0.09, slope=0.01, noise=0.003)
     results = rp.run(study(game, rp.Gradient(), runs=20))
@@ -59,6 +61,7 @@ def test_gradient_learners_arrive_in_a_market_with_tiny_prices():
     assert results.match.rest_point.min() > 0
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("shift", [0, 1000, 1e7])
 def test_a_fixed_sum_does_not_make_noisy_runs_an_equilibrium(shift):
     payoffs = ["q1 * (9 - q1 - q2) + c", "q2 * (9 - q1 - q2) + c"]
@@ -89,6 +92,7 @@ def test_states_are_compared_by_the_values_of_their_payoffs(intercept, verdict):
     assert rp.audit(study(game), policy=policy).audit.verdict.item() == verdict
 
 
+@pytest.mark.slow
 def test_a_market_with_no_pure_static_equilibrium_names_its_benchmark(shared):
     results = rp.audit(shared / "cases" / "defaults" / "steering.toml", {"simulation.runs": 3})
     prices = np.linspace(1, 2.1, 15)
@@ -115,6 +119,7 @@ def test_a_mixed_equilibrium_is_the_benchmark_where_no_pure_one_exists():
     assert "mixed equilibrium" in results.to_dict()["benchmarks"][0]["substitute"]
 
 
+@pytest.mark.slow
 def test_a_continuous_market_with_no_pure_equilibrium_is_run_and_reported(tmp_path):
     """The first firm wants to match the second, which wants to differ. Both gain from high ones."""
     game = static_game("3 * y - (x - y)^2", "3 * x + (x - y)^2 - y / 4", grid_points=4)
@@ -124,6 +129,7 @@ def test_a_continuous_market_with_no_pure_equilibrium_is_run_and_reported(tmp_pa
     assert np.isfinite(results.audit.profit_gain).all()
 
 
+@pytest.mark.slow
 def test_default_degrees_fit_logit_demand():
     results = rp.predict(study(logit_duopoly(1.2, 2.2), rp.ActorCriticQ()))
     points, exact = stable(results), results.equilibria.profit_gain.max().item()
@@ -133,6 +139,7 @@ def test_default_degrees_fit_logit_demand():
     assert "Without the bias, the profit gain would be 17%" in results.answer
 
 
+@pytest.mark.slow
 def test_a_result_that_hangs_on_the_bounds_says_so():
     results = rp.predict(study(logit_duopoly(1, 5), rp.ActorCriticQ()))
     assert 0 < stable(results).profit_gain.max() < 0.4  # a quadratic critic gives -1.55
@@ -140,6 +147,7 @@ def test_a_result_that_hangs_on_the_bounds_says_so():
     assert "hangs" not in rp.predict(study(logit_duopoly(1, 5))).answer
 
 
+@pytest.mark.slow
 def test_values_arrive_at_a_high_discount():
     game = rp.RandomGame(family="zero-sum", states=5, discount=0.95, seed=3)
     learner = rp.DecentralisedQ(temperature=0.2)

@@ -40,6 +40,7 @@ def assert_quoted(quote, printed):
         assert part in " ".join(printed.split())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "name", [name for name, text in PAGES.items() if any(f"```{it}" in text for it in RUN)]
 )
@@ -61,6 +62,7 @@ def test_a_page_can_be_followed(name, tmp_path, monkeypatch):
     assert list(tmp_path.iterdir())
 
 
+@pytest.mark.slow
 def test_the_readme_quotes_the_real_answer():
     (quote,) = filter(None, (it[3] for it in BLOCK.findall(PAGES["README.md"])))
     assert_quoted(quote, restpoint.trace("tacit-collusion").answer)

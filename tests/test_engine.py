@@ -158,6 +158,7 @@ def test_editing_a_step_that_another_calls_compiles_anew():
     assert records["total"] == 11
 
 
+@pytest.mark.slow
 def test_kernels_cached_by_different_processes_do_not_share_code(tmp_path):
     script = tmp_path / "sums.py"
     script.write_text(

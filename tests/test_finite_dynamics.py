@@ -64,6 +64,7 @@ CLOSED_FORMS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("case", CLOSED_FORMS)
 def test_thresholds_by_eigenvalues(case):
     game, steps, threshold, real_part = CLOSED_FORMS[case]
@@ -76,6 +77,7 @@ def test_thresholds_by_eigenvalues(case):
         assert points.sizes["point"] == (3 if case == "coordination" and factor < 1 else 1)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("case", CLOSED_FORMS)
 def test_thresholds_by_simulation(case):
     game, steps, threshold, _ = CLOSED_FORMS[case]
@@ -90,6 +92,7 @@ def test_thresholds_by_simulation(case):
     assert spread[1.2].max() < 0.03 and spread[0.8].min() > 3 * spread[1.2].max()
 
 
+@pytest.mark.slow
 def test_unequal_rates_settle_shapleys_game_and_equal_rates_cycle(shared, tmp_path):
     path = shared / "studies" / "shapley.toml"
     results = rp.run(path)
@@ -105,6 +108,7 @@ def test_unequal_rates_settle_shapleys_game_and_equal_rates_cycle(shared, tmp_pa
         assert "Play cycles" in page and "The runs cycle" in page
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["shapley-equal", "shapley-five", "pennies"])
 def test_bundled_studies_that_cycle_say_so(name):
     results = rp.run(name, {"simulation.runs": 6})
@@ -119,6 +123,7 @@ def test_runs_on_a_small_cycle_are_not_counted_at_the_rest_point_inside_it():
     assert results.match.distance.max() < 0.1 and results.match.on_cycle.all()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["shapley", "rock-paper-scissors", "potential", "zero-sum"])
 def test_bundled_studies_that_settle_say_so(name):
     results = rp.run(name, {"simulation.runs": 6})
@@ -141,6 +146,7 @@ def test_three_timescales_settle_three_player_pennies():
     assert results.match["count"].values.tolist() == [0, 6]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("fast_game", "fault"),
     [(shapley(), "do not settle"), (rp.ClassicGame(name="coordination"), "several attracting")],
@@ -165,6 +171,7 @@ def test_timescales_that_are_not_yet_apart_are_named():
     assert results.match["count"].values.tolist() == [6, 0] and "not arrived" in results.answer
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("family", "seed"), [("zero-sum", 7), ("zero-sum", 8), ("potential", 10), ("potential", 12)]
 )
@@ -182,6 +189,7 @@ def test_payoff_based_learners_reach_the_stable_points_of_stochastic_fictitious_
     np.testing.assert_allclose(reached[1:], [reached[0]] * 2, atol=1e-12)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["stochastic-fictitious-play", "individual-q", "actor-critic"])
 def test_a_stable_point_with_a_small_basin_holds_every_learner_that_starts_near_it(kind):
     game = rp.RandomGame(family="potential", seed=9)
@@ -192,6 +200,7 @@ def test_a_stable_point_with_a_small_basin_holds_every_learner_that_starts_near_
     assert results.match["count"].values.tolist() == [0, 0, 8, 0]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", [11, 12, 13])
 def test_decentralised_q_arrives_with_default_steps(seed):
     results = rp.run("zero-sum", {"game.seed": seed, "simulation.runs": 4})
@@ -200,6 +209,7 @@ def test_decentralised_q_arrives_with_default_steps(seed):
     assert np.abs(results.runs.value - predicted).max() < 0.02
 
 
+@pytest.mark.slow
 def test_values_that_have_not_arrived_are_named():
     patient = {"game.discount": 0.95, "game.seed": 11, "simulation.runs": 2}
     early = rp.run("zero-sum", patient | {"simulation.periods": 20_000})
@@ -209,6 +219,7 @@ def test_values_that_have_not_arrived_are_named():
     assert results.match.estimate_error.max() < 0.02 and "not arrived" not in results.answer
 
 
+@pytest.mark.slow
 def test_decentralised_q_learns_a_smoothed_best_response_to_a_fixed_rival():
     rival = np.random.default_rng(0).dirichlet([1] * 3, 5)
     game = rp.RandomGame(states=5, discount=0.6, seed=3)
@@ -223,6 +234,7 @@ def test_decentralised_q_learns_a_smoothed_best_response_to_a_fixed_rival():
     assert np.abs(results.runs.policy - [response, rival]).max() < 0.04
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("model", ["known", "learnt"])
 def test_markov_fictitious_play_reaches_minimax(model):
     learner = rp.MarkovFictitiousPlay(model=model)

@@ -114,6 +114,7 @@ def assert_invariant(game, learner, random):
     return wanted
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("family", ["two players", "three players", "stochastic"])
 @pytest.mark.parametrize("number", range(len(LEARNERS)))
 def test_every_learner_in_random_games(family, number):

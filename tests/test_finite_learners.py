@@ -108,6 +108,7 @@ def replay(made, periods):
         yield period, state, world["actions"][0].copy(), world["payoffs"][0].copy(), following
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("temperature", [0.0, 0.05, {"power": 0.3}])
 @pytest.mark.parametrize("game", [THREE, rp.RandomGame(actions=[3, 8], family="zero-sum")])
 def test_fictitious_players_choose_as_if_they_recomputed_every_period(game, temperature):

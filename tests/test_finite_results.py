@@ -85,6 +85,7 @@ def test_a_finite_game_can_be_a_market():
     assert results.summary.at["profit_gain", "mean"] == pytest.approx((total - 2) / 4, abs=0.005)
 
 
+@pytest.mark.slow
 def test_the_command_line(tmp_path):
     def command(*arguments):
         return subprocess.run(

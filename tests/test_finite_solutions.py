@@ -34,6 +34,7 @@ def same_points(first, second):
     return len(first) == len(second) and max(gaps.min(0).max(), gaps.min(1).max()) < 1e-6
 
 
+@pytest.mark.slow
 def test_gambits_files_load_and_its_logit_equilibria_are_found(shared):
     folder = shared / "reference" / "nfg"
     expected = json.loads((folder / "expected.json").read_text(encoding="utf-8"))
@@ -101,6 +102,7 @@ def test_a_set_of_equilibria_that_turns_a_corner_is_one_set_with_both_ends():
         assert np.abs(members - end).max(axis=1).min() < 1e-9
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("game", "temperature", "least"),
     [
@@ -184,6 +186,7 @@ def test_a_constant_sum_counts_as_zero_sum_and_nothing_else_does():
         rp.minimax(rp.FiniteGame(payoffs=[table, -table * 1.000001]))
 
 
+@pytest.mark.slow
 def test_best_response_dynamics_approach_minimax_at_the_rate_of_the_theory():
     path = rp.best_response_dynamics(rp.FiniteGame(**BIG_MATCH, discount=0.5), duration=1e4)
     # In an absorbing state, du/dt = (payoff + discount u - u) / t, from u = 1 here.

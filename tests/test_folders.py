@@ -192,6 +192,7 @@ def test_a_link_is_never_replaced(tmp_path):
     assert [path.is_symlink() for path in tmp_path.iterdir()] == [True, True]
 
 
+@pytest.mark.slow
 def test_the_larger_sample_of_basins_stays(tmp_path):
     rp.basins("collusion", SMOOTH, starts=20, out=tmp_path)
     larger = rp.basins("collusion", SMOOTH, starts=500, out=tmp_path).basins
@@ -200,6 +201,7 @@ def test_the_larger_sample_of_basins_stays(tmp_path):
     assert not [*tmp_path.glob("earlier-*")]
 
 
+@pytest.mark.slow
 def test_briefer_commands_leave_a_full_run_as_it_was(tmp_path):
     full = rp.run("collusion", TRACED, out=tmp_path)
     rp.trace("collusion", TRACED, out=tmp_path)
@@ -210,6 +212,7 @@ def test_briefer_commands_leave_a_full_run_as_it_was(tmp_path):
         xr.testing.assert_equal(opened.datasets[name], dataset)
 
 
+@pytest.mark.slow
 def test_a_simulation_keeps_the_rematches_of_an_audit(tmp_path):
     audited = rp.audit("calvano-2020", GRID, controls=True, out=tmp_path)
     simulate(tmp_path)

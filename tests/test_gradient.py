@@ -27,6 +27,7 @@ CONFORMANCE = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("case", CONFORMANCE)
 def test_mean_increment_per_unit_step_is_the_field(case):
     found = rp.check_conformance(rp.load_study(*CONFORMANCE[case]))
@@ -61,6 +62,7 @@ def test_the_field_is_the_derivative_of_the_value_over_the_discounted_visits():
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["gradient", "smoothed-gradient"])
 @pytest.mark.parametrize("estimate", ["exact", "noisy", "payoff"])
 def test_cournot(kind, estimate):
@@ -70,6 +72,7 @@ def test_cournot(kind, estimate):
     assert results.match["count"].values.tolist() == [0, 6]
 
 
+@pytest.mark.slow
 def test_a_gradient_that_points_out_of_bounds_rests_on_the_bound():
     game = static_game("x * (9 - x - y)", "y * (3 - x - y)", bounds=(0, 6))
     results = rp.run(study(game, rp.Gradient(), runs=4, periods=100_000))
@@ -77,6 +80,7 @@ def test_a_gradient_that_points_out_of_bounds_rests_on_the_bound():
     assert results.rest_points.stability == "stable" and results.match["count"][1] == 4
 
 
+@pytest.mark.slow
 def test_an_infinite_slope_on_a_bound():
     results = rp.run(study(static_game("sqrt(x) - x", "sqrt(y) - 2 * y"), rp.Gradient(), runs=4))
     np.testing.assert_allclose(results.rest_points.policy.values.ravel(), [1 / 4, 1 / 16])
@@ -92,6 +96,7 @@ def test_gradients_can_rest_on_a_local_peak_that_is_no_equilibrium():
     assert results.rest_points.exploitability[0] > 0.5 > results.rest_points.exploitability[2]
 
 
+@pytest.mark.slow
 def test_an_equilibrium_that_is_stable_for_gradients_and_not_for_best_responses():
     small = {"simulation.runs": 8, "simulation.periods": 200_000}
     gradient, best = (
@@ -104,6 +109,7 @@ def test_an_equilibrium_that_is_stable_for_gradients_and_not_for_best_responses(
     assert gradient.match["count"].values.tolist() == [0, 8] and best.match.distance.min() > 0.2
 
 
+@pytest.mark.slow
 def test_smoothing_cuts_the_estimates_variance_and_not_the_iterates():
     step, smoothing, size = 1e-4, 0.02, {"runs": 3000, "periods": 30_000}
     shared = {"step": step, "noise": 2.0, "start": 3}

@@ -98,6 +98,7 @@ def test_the_price_has_37_values_in_the_market_of_2021():
     assert rp.load_study("calvano-2021").model.state_count == 37
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", MARKETS)
 def test_the_arena_moves_as_the_dense_game_says(name):
     """Fixed mixed policies earn in play what the written-out game gives them."""
@@ -176,6 +177,7 @@ def test_exploration_has_its_stated_chance(exploration):
     assert spent.mean() == pytest.approx(expected, abs=4 * spent.std() / 20)
 
 
+@pytest.mark.slow
 def test_boltzmann_play_and_the_tie_rules():
     def shares(**settings):
         learner = rp.QLearning(step=0, exploration=0, **settings)
@@ -221,6 +223,7 @@ def test_runs_at_the_period_limit_are_counted_and_results_do_not_depend_on_worke
     assert one.runs.drop_attrs().identical(three.runs.drop_attrs())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "changes", [{"game.firms": 4}, {"game.memory": 2}, {"game.grid_points": 100}]
 )
@@ -232,6 +235,7 @@ def test_large_tables_run(changes):
     assert "policy" not in results.to_dict()["runs"][0]
 
 
+@pytest.mark.slow
 def test_other_learners_play_on_a_grid_and_tabular_ones_in_a_continuous_game():
     market = rp.LogitBertrand(memory=0, grid_points=5)
     smooth = rp.run(

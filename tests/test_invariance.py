@@ -35,6 +35,7 @@ def assert_alike(found, wanted, tolerance=1e-6):
             np.testing.assert_allclose(*both, atol=tolerance, rtol=tolerance, err_msg=name)
 
 
+@pytest.mark.slow
 @SEEDED
 @given(st.integers(0, 999), KINDS, SHIFTS, SHIFTS)
 def test_shifting_payoffs_moves_only_the_values(seed, kind, first, second):
@@ -44,6 +45,7 @@ def test_shifting_payoffs_moves_only_the_values(seed, kind, first, second):
     assert_alike(shifted, rest_points(payoffs, transitions, kind))
 
 
+@pytest.mark.slow
 @SEEDED
 @given(st.integers(0, 999), KINDS, st.permutations(range(3)))
 def test_relabelling_players_and_states(seed, kind, order):
@@ -57,6 +59,7 @@ def test_relabelling_players_and_states(seed, kind, order):
     assert_alike(changed, rest_points(payoffs, transitions, kind).isel(player=[1, 0], state=order))
 
 
+@pytest.mark.slow
 @SEEDED
 @given(
     st.floats(0, 0.1), st.floats(0.15, 0.6), SHIFTS, st.sampled_from(["best-response", "gradient"])

@@ -106,6 +106,7 @@ print(records["out"][0], len(kernel.stats.cache_hits))
 """
 
 
+@pytest.mark.slow
 def test_processes_that_start_together_leave_one_whole_file(folder):
     command = [sys.executable, "-c", ALLOCATING]
     started = [subprocess.Popen(command, stdout=subprocess.PIPE, text=True) for _ in range(3)]

@@ -40,6 +40,7 @@ def test_every_learner_is_in_the_conformance_test():
     }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("case", CONFORMANCE)
 def test_mean_increment_per_unit_step_is_the_field(case):
     # So small a step freezes the policy, and the first half of the run settles the critic.
@@ -123,6 +124,7 @@ def test_exploration_is_uniform_at_the_stated_rate():
     np.testing.assert_allclose(quartiles, np.linspace(1.5, 4.5, 5), atol=0.05)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("start", [0.5, 0.999])
 def test_noise_has_mean_zero_and_keeps_the_policy_in_bounds(start):
     learner = restpoint.BestResponse(start=start, noise=5, step=0.01)

@@ -28,6 +28,7 @@ def test_the_market_is_the_formula_game_that_one_would_write():
         np.testing.assert_allclose(ours[name], theirs[name], atol=1e-5)
 
 
+@pytest.mark.slow
 def test_a_study_of_q_learners_takes_continuous_ones_and_keeps_its_benchmarks():
     changes = {"learner": {"kind": "best-response"}, "simulation": {"runs": 4, "periods": 50_000}}
     results = rp.run("calvano-2020", changes | {"game.monitoring": "last-price"})

@@ -113,6 +113,7 @@ def assert_same_runs(found, wanted, tolerance):
         np.testing.assert_allclose(found.runs[name], wanted.runs[name], atol=tolerance)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("learner", CONTINUOUS, ids=named)
 def test_predictions_in_a_continuous_market(learner):
     random = np.random.default_rng(CONTINUOUS.index(learner))
@@ -128,6 +129,7 @@ def test_predictions_in_a_continuous_market(learner):
         assert found.assumptions.holds.values.tolist() == wanted.assumptions.holds.values.tolist()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("learner", CONTINUOUS, ids=named)
 def test_runs_and_verdicts_in_a_continuous_market(learner):
     """Each player has its own random numbers, so runs are alike only in the same order."""
@@ -163,6 +165,7 @@ def test_the_audit_of_one_policy_in_a_continuous_market():
             np.testing.assert_allclose(found[name], wanted[name], atol=1e-6, err_msg=name)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("learner", TABULAR[2:], ids=named)
 def test_predictions_on_a_grid(learner):
     random = np.random.default_rng(30 + TABULAR.index(learner))
@@ -178,6 +181,7 @@ def test_predictions_on_a_grid(learner):
         assert_same_points(predict(units).isel(player=order), wanted, np.asarray, 1e-5)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("learner", TABULAR, ids=named)
 def test_runs_and_verdicts_on_a_grid(learner):
     """Rounding sends some runs down other paths, so the runs are compared in distribution."""

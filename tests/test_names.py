@@ -25,6 +25,7 @@ def test_a_join_on_run_pairs_each_policy_with_its_own_run():
     assert joined["policy"].tolist() == joined["q1"].tolist()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "names",
     [[7, 3, 12], [0, 1, 2], [LARGE_SEED, 2**53, -1], ["b", "=a", "Zoë"], ["007", "7", "07"]],

@@ -69,6 +69,7 @@ def test_the_replicator_dynamics_rest_at_every_corner_and_the_mixed_equilibrium(
     assert results.match["count"].values[[1, 5]].sum() >= 19
 
 
+@pytest.mark.slow
 def test_a_rule_meets_built_in_learners_and_its_covariance_is_predicted():
     game = rp.FiniteGame(
         payoffs=(rp.ClassicGame(name="rock-paper-scissors").as_arrays().payoffs + 1) / 2
@@ -117,6 +118,7 @@ def test_a_learner_never_runs_with_a_later_definition_of_its_class():
         rp.load_study(study(STAG_HUNT, old))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["decentralised-q", "actor-critic", "stochastic-fictitious-play"])
 def test_the_public_check_passes_built_in_learners(kind):
     assert rp.check_conformance(study(ragged_game(), {"kind": kind, "temperature": 0.5})).attrs[

@@ -73,6 +73,7 @@ def test_proposition_2_rest_point_nears_the_equilibrium_as_a_formula_bias_shrink
     np.testing.assert_allclose(gaps[:-1] / gaps[1:], 10, rtol=0.1)
 
 
+@pytest.mark.slow
 def test_proposition_2_rest_point_nears_the_equilibrium_as_the_critic_improves():
     # When the rival all but never explores, the true transitions are in the critic's family.
     chances = (0.2, 0.02, 0.002, 0.0002)
@@ -82,6 +83,7 @@ def test_proposition_2_rest_point_nears_the_equilibrium_as_the_critic_improves()
     assert gaps[-1] < 2e-4
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("scale", "shift"), [(1, 1e6), (1e-9, 0), (1e9, -1e10)])
 def test_units_of_payoff_change_nothing(scale, shift):
     changes = {
@@ -94,6 +96,7 @@ def test_units_of_payoff_change_nothing(scale, shift):
     np.testing.assert_allclose(leading(points), [-0.24392, 0.15089, -0.24392], atol=1e-4)
 
 
+@pytest.mark.slow
 def test_wide_bounds_lose_no_rest_point():
     changes = KNOWING | {"game.actions": {"q1": [0, 200], "q2": [0, 300]}}
     policy = restpoint.predict("collusion", changes).rest_points.policy

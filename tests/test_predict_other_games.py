@@ -33,6 +33,7 @@ def bounds_of(points):
     return list(zip(points.lower.values, points.upper.values, strict=True))
 
 
+@pytest.mark.slow
 def test_three_unequal_firms_under_a_two_period_trigger():
     def outcome(state, q):
         price = 9 - sum(q)
@@ -73,6 +74,7 @@ def test_payoff_relevant_states_with_a_knowing_and_a_learning_player():
     np.testing.assert_allclose([north, south], policy, atol=1e-6)
 
 
+@pytest.mark.slow
 def test_critics_of_three_players_over_three_states():
     def outcome(state, a):
         total = sum(a)

@@ -42,6 +42,7 @@ def relative_error(predicted, final):
     return np.linalg.norm(predicted - measured) / np.linalg.norm(measured)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("case", CASES)
 def test_the_finite_period_covariance_is_that_of_2000_runs(case):
     made, starts = study(*CASES[case], runs=2000, periods=20_000), {}
@@ -108,6 +109,7 @@ def test_a_point_that_only_attracts_in_the_limit_has_no_covariance_yet():
     assert np.isnan(results.rates.covariance).all() and results.match.distance.min() > 0.1
 
 
+@pytest.mark.slow
 def test_the_report_draws_the_band_and_says_when_steps_are_too_small(tmp_path):
     weak = study(rp.ClassicGame(name="coordination"), SFP(temperature=0.6), runs=4, periods=1000)
     results = rp.run(weak, out=tmp_path)

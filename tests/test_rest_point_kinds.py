@@ -51,6 +51,7 @@ def test_two_separate_continua_stay_apart():
     np.testing.assert_allclose(ends, [[0, 0.3], [0.7, 1]], atol=0.02)
 
 
+@pytest.mark.slow
 def test_learners_end_in_the_hull_of_a_jump_where_there_is_no_equilibrium():
     results = restpoint.run("chase", {"simulation.runs": 10, "simulation.periods": 1_000_000})
     (point,) = results.to_dict()["rest_points"]

@@ -45,6 +45,7 @@ def fill_the_disk(monkeypatch, after):
     monkeypatch.setattr(np, "savez", savez)
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(os.name != "posix", reason="sends POSIX signals")
 @pytest.mark.parametrize(("verb", "stop"), [("simulate", "SIGINT"), ("sweep", "SIGKILL")])
 def test_a_stopped_command_resumes(verb, stop, tmp_path, played):
@@ -102,6 +103,7 @@ def test_another_study_leaves_unfinished_work_alone(tmp_path, monkeypatch):
     assert sorted(tmp_path.rglob("*")) == before
 
 
+@pytest.mark.slow
 def test_two_commands_cannot_write_one_folder(tmp_path):
     with storage.holding(tmp_path, "{}"):
         command = [sys.executable, "-m", "restpoint", "predict", "shapley", "--out", tmp_path]

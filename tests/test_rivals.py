@@ -38,6 +38,7 @@ def test_a_q_learner_finds_the_best_response_to_fixed_prices(firms, points):
     np.testing.assert_allclose(rematched, runs.profit_gain, atol=0.01)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "rival", [rp.IndividualQ(), rp.ActorCritic(), Mutating(step=0.001)], ids=lambda own: own.kind
 )
@@ -117,6 +118,7 @@ def test_mixed_policies_are_audited_as_in_the_game_written_out(name, is_large, m
     xr.testing.assert_allclose(by_rule.audit, dense.audit, atol=1e-7)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("moves", ["together", "alternating"])
 def test_several_rivals_that_mix_earn_what_the_chain_says(moves):
     game = rp.LogitBertrand(firms=3, grid_points=3, moves=moves)
@@ -136,6 +138,7 @@ def test_four_firms_with_fifteen_prices_hold_no_mixed_policy_for_a_q_learner():
     np.testing.assert_allclose(runs.mean_action[0, 2:], [runs.grid[2, 3], runs.grid[3].mean()])
 
 
+@pytest.mark.slow
 def test_mixed_policies_are_exported_audited_again_and_swept(tmp_path):
     made = study(SMALL, [Q, rp.IndividualQ()], runs=2, periods=5000)
     first = rp.audit(made, out=tmp_path / "saved")
@@ -187,6 +190,7 @@ class Breaking(rp.FiniteRule):
             me.policy[state, 0] = np.nan
 
 
+@pytest.mark.slow
 def test_runs_in_which_a_rival_breaks_off_are_left_out(tmp_path):
     made = study(SMALL, [Q, Breaking()], runs=12, periods=700)
     results = rp.audit(made, controls=True, out=tmp_path)

@@ -299,6 +299,7 @@ print(rp.sweep(study, policies=True, out="out").sweep.policy.values.flat[0])
 """
 
 
+@pytest.mark.slow
 def test_a_new_process_accepts_an_unchanged_rule_with_an_njit_helper(module, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     helper = "import numba\n@numba.njit\ndef target(): return {}"

@@ -31,12 +31,14 @@ def test_starting_policies_are_uniform_and_paths_are_log_spaced(collusion):
     assert runs.path.min() >= 1.5 and runs.path.max() <= 4.5
 
 
+@pytest.mark.slow
 def test_with_last_price_monitoring_runs_end_at_the_static_nash():
     results = restpoint.run("collusion", UNTRACED | LAST_PRICE | {"simulation.runs": 20})
     assert results.rest_points.static_nash.values.tolist() == [True]
     np.testing.assert_allclose(results.runs.policy, 3, atol=0.05)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["best-response", "actor-critic-q"])
 def test_proposition_3_runs_leave_the_unstable_nash(kind):
     changes = {"learner.kind": kind, "learner.start": 3.0, "simulation.runs": 20}
@@ -54,6 +56,7 @@ def test_without_noise_a_run_can_stay_on_the_unstable_nash():
     assert "positive definite noise" in failing(results)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["trigger", "bertrand", "fishery"])
 def test_runs_of_other_games_end_at_stable_rest_points(name):
     results = restpoint.run(name, {"simulation.runs": 10})
@@ -61,12 +64,14 @@ def test_runs_of_other_games_end_at_stable_rest_points(name):
     assert results.match["count"].values[1:][stable].sum() == 10
 
 
+@pytest.mark.slow
 def test_the_default_tolerance_never_spans_two_rest_points():
     wide = {"game.actions": {"q1": [0, 60], "q2": [0, 60]}, "simulation.periods": 10}
     match = restpoint.run("collusion", UNTRACED | KNOWING | wide).match
     np.testing.assert_allclose(match.tolerance[1:], (3 - 2.7887637) / 2, atol=1e-6)
 
 
+@pytest.mark.slow
 def test_runs_that_cycle_are_counted_at_none():
     follow = "-({} - logistic(12 * ({})))^2".format
     game = static_game(follow("x", "y - 0.5"), follow("y", "z - 0.5"), follow("z", "0.5 - x"))
@@ -88,6 +93,7 @@ def test_results_depend_on_the_seed_and_the_run_alone():
     assert not np.isin(paths(1, seed=1)[:, -1], serial[:, -1]).any()
 
 
+@pytest.mark.slow
 def test_a_run_that_meets_a_bad_payoff_stops_alone():
     # The hole is too narrow for the search of the bounds, but the first start is in it.
     hole = "exp(800 - (1e9 * (x - 0.123))^2)"
@@ -114,6 +120,7 @@ def test_intervals_are_wilsons(count):
     np.testing.assert_allclose(wilson_interval(np.float64(count), 40), expected, atol=1e-12)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("changes", "expected"),
     [

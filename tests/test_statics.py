@@ -129,6 +129,7 @@ def test_a_double_eigenvalue_that_splits_has_a_slope_each_way():
     assert (lever.effect.item(), lever.direction.item()) == pytest.approx((0.02, -1))
 
 
+@pytest.mark.slow
 def test_the_map_draws_the_line_noise_equals_half_the_discount(tmp_path):
     results = rp.trace("noise", {"trace.against.cells": 12}, out=tmp_path)
     cells = rp.load_results(tmp_path).map
@@ -140,6 +141,7 @@ def test_the_map_draws_the_line_noise_equals_half_the_discount(tmp_path):
     assert len(results.table("map")) == 144 and not cells.in_doubt.any()
 
 
+@pytest.mark.slow
 def test_the_map_spreads_rest_points_born_in_folds():
     trace = {"parameter": "learners.1.temperature", "range": [0.05, 0.6]}
     trace["against"] = {"parameter": "learners.2.temperature", "range": [0.05, 0.6], "cells": 14}
@@ -197,6 +199,7 @@ def test_consumer_surplus_is_the_area_under_demand():
     assert "consumer_surplus" in rp.DifferentiatedBertrand(firms=20).model.measures
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "threshold"), [("elasticity", 0.5 * 0.475 / 0.3), ("discount", 0.6)]
 )
@@ -204,6 +207,7 @@ def test_bundled_traces_meet_their_closed_forms(name, threshold):
     assert rp.trace(name).events.parameter.values == pytest.approx([threshold], abs=1e-5)
 
 
+@pytest.mark.slow
 def test_a_kink_in_the_default_bounds_is_no_event():
     """The second firm's interval meets zero at a cost of 18/7, far from any rest point."""
     assert rp.trace("costs").events.kind.values.tolist() == ["branch"]

@@ -79,6 +79,7 @@ def test_the_critics_bias_moves_the_branch_point_and_runs_agree(collusion):
     np.testing.assert_array_equal(runs.branch == 1, runs.parameter > 0.346)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("game", "learner", "kind", "threshold"),
     [
@@ -100,6 +101,7 @@ def test_known_thresholds(game, learner, kind, threshold, monkeypatch):
     assert "unstable" in verdicts_at(results, 0.99 * threshold)
 
 
+@pytest.mark.slow
 def test_unequal_rates_keep_shapleys_game_stable_and_equal_ones_cycle():
     trace = {"trace": {"parameter": "learner.temperature", "range": [0.08, 0.9]}}
     unequal, equal = rp.trace("shapley", trace), rp.trace("shapley-equal", trace)
@@ -110,6 +112,7 @@ def test_unequal_rates_keep_shapleys_game_stable_and_equal_ones_cycle():
     assert equal.events.frequency.item() == pytest.approx(3**0.5)
 
 
+@pytest.mark.slow
 def test_a_triple_eigenvalue_gives_all_its_branches():
     """With four actions, mixes that favour any set of them branch off at temperature 1/4."""
     game = rp.ClassicGame(name="coordination", actions=4)
@@ -121,6 +124,7 @@ def test_a_triple_eigenvalue_gives_all_its_branches():
     assert verdicts_at(results, 0.21).count("stable") == 4
 
 
+@pytest.mark.slow
 def test_switching_finds_branches_that_no_search_meets():
     """Side branches x^2 = 1e-4 - a^2 exist only between two stations."""
     game = static_game(
@@ -142,6 +146,7 @@ def responding(response, low, high, bounds=(-1, 1), learner=None):
     return traced(game, learner or rp.BestResponse(), "game.parameters.a", low, high)
 
 
+@pytest.mark.slow
 def test_folds_of_an_s_curve():
     results = responding("a + tanh(2 * y)", -1, 1, bounds=(-3, 3))
     turn = math.acosh(2**0.5) / 2
@@ -151,6 +156,7 @@ def test_folds_of_an_s_curve():
     assert verdicts_at(results, 0.01) == ["stable", "stable", "unstable"]
 
 
+@pytest.mark.slow
 def test_a_closed_loop_that_touches_neither_end():
     results = responding("y - 0.3 * (y - 0.8) * (y^2 + a^2 - 0.09)", -1, 1)
     assert events(results) == [("fold", pytest.approx(a, abs=1e-8)) for a in (-0.3, 0.3)]
@@ -163,6 +169,7 @@ def test_two_branches_that_cross_on_a_station_are_each_followed_once():
     assert results.branches.sizes["number"] == 3 and not results.branches.trace_in_doubt
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("learner", [rp.BestResponse(), rp.Gradient()])
 def test_a_branch_goes_on_along_a_bound(learner):
     results = responding("a + y / 2", -0.9, 0.8, learner=learner)
@@ -173,6 +180,7 @@ def test_a_branch_goes_on_along_a_bound(learner):
     assert results.branches.sizes["number"] == 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("pull", [0.3, -0.3])
 def test_an_equilibrium_ends_where_another_peak_becomes_the_best_response(pull):
     """The peaks at -1 and 1 tie when a + pull y = 0. First-order conditions would go on."""
@@ -203,6 +211,7 @@ def test_a_payoff_of_a_finite_game_can_be_traced():
     assert events(results) == [("fold", pytest.approx(brentq(closest, 3, 4), abs=1e-6))]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", [3, 8, 25, 40])
 def test_branches_agree_with_fresh_searches_in_random_games(seed, monkeypatch):
     monkeypatch.setattr("restpoint.verbs.statics.tracing._CYCLED", ())
@@ -214,6 +223,7 @@ def test_branches_agree_with_fresh_searches_in_random_games(seed, monkeypatch):
         assert verdicts_at(results, value) == sorted(fresh.rest_points.stability.values)
 
 
+@pytest.mark.slow
 def test_a_wide_range_is_stepped_by_ratios_and_one_from_zero_has_no_false_event():
     game = rp.ClassicGame(name="coordination")
     for low, high in [(1e-3, 10), (0, 1)]:

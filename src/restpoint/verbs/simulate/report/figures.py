@@ -33,9 +33,6 @@ def _finite_figures(facts: FiniteFacts) -> dict[str, Plan]:
         return plans
     inside = facts["learning"]
     bands = f"Bands hold the middle 80% of runs{first_of(runs, inside.sizes['run'], 'runs')}."
-    if "gap" in inside and courses.fast_gaps(facts).sizes["variable"]:
-        caption = "The root-mean-square gap between each fast variable and its target."
-        plans["gap"] = Plan(partial(courses.gaps, facts), f"{caption} {bands}")
     if "minimax" in facts or len(facts.states) > 1:
         what = (
             "own estimates of its values"
@@ -46,6 +43,9 @@ def _finite_figures(facts: FiniteFacts) -> dict[str, Plan]:
         plans["values"] = Plan(
             partial(courses.values, facts), f"The first player's {what}{states}. {bands}"
         )
+    if "gap" in inside and courses.fast_gaps(facts).sizes["variable"]:
+        caption = "The root-mean-square gap between each fast variable and its target."
+        plans["gap"] = Plan(partial(courses.gaps, facts), f"{caption} {bands}")
     if "lyapunov" in inside and inside["lyapunov"].max() > 0:
         caption = "Leslie's Lyapunov function of the fast timescale, which the ODE drives to 0."
         plans["lyapunov"] = Plan(partial(courses.lyapunov, facts), f"{caption} {bands}")

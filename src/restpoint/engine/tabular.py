@@ -150,17 +150,24 @@ def _stay(world: Record) -> None:
 
 
 @inline
+def _successor(world: Record, state: int, profile: int, outcome: int) -> int:
+    """Where every state is listed, they are in order, which saves looking one up."""
+    lists_all = world.cumulative.shape[2] == len(world.table)
+    return outcome if lists_all else np.int64(world.successors[state, profile, outcome])  # type: ignore[return-value]
+
+
+@inline
 def _draw_successor(world: Record) -> None:
     _stay(world)
-    state, profile = np.uint64(world.state), np.uint64(world.profile)
+    state, profile = world.state, world.profile
     draw, outcome = uniform(world), 0
     for k in range(world.cumulative.shape[2]):
-        outcome += world.cumulative[state, profile, k] <= draw
+        outcome += world.cumulative[np.uint64(state), np.uint64(profile), k] <= draw
     world.ended = outcome == world.cumulative.shape[2]
     if world.ended:
         _start_anywhere(world)
     else:
-        _enter(world, world.successors[state, profile, np.uint64(outcome)])
+        _enter(world, _successor(world, state, profile, outcome))
 
 
 @inline
@@ -168,7 +175,7 @@ def _mean_over_successors(world: Record, state: int, profile: int, values: Array
     mean = below = 0.0
     for k in range(world.cumulative.shape[2]):
         chance = world.cumulative[state, profile, k] - below
-        mean += times(chance, values[world.successors[state, profile, k]])
+        mean += times(chance, values[_successor(world, state, profile, k)])
         below = world.cumulative[state, profile, k]
     return mean
 

@@ -20,6 +20,7 @@ def tabular_play(model: TabularGame, policies: Sequence[NDArray[Any]]) -> Play:
     """
     runs, actions, joint = len(policies[0]), model.shape[-1], JointActions(model, policies)
     levels = model.rewards if model.levels is None else model.levels
+    usual_levels = joint.mean(levels)
 
     def options(i: int) -> Options:
         free, best = JointActions(model, policies, free=i), model.best_rewards
@@ -31,12 +32,16 @@ def tabular_play(model: TabularGame, policies: Sequence[NDArray[Any]]) -> Play:
         def by_action(table: Array) -> Array:
             return free.mean(table).reshape(allowed.shape)
 
+        if model.levels is None:
+            rivals = by_action(rivals_mean(levels, i))
+        else:
+            rivals = np.broadcast_to(rivals_mean(usual_levels, i)[:, None], allowed.shape)
         return Options(
             rewards=np.where(allowed, by_action(model.rewards[..., i]), -np.inf),
             moves=free.transitions(),
             policy=own.reshape(allowed.shape),
             levels=by_action(levels[..., i]),
-            rival_levels=by_action(rivals_mean(levels, i)),
+            rival_levels=rivals,
             moving=np.tile((model.weights[:, i] > 0) & (model.counts[i, model.observed] > 1), runs),
             listed=actions,
             best_rewards=None if best is None else joint.mean(best[..., i] - model.middle[i]),
@@ -46,7 +51,7 @@ def tabular_play(model: TabularGame, policies: Sequence[NDArray[Any]]) -> Play:
     measures = {name: joint.mean(table) for name, table in model.measures.items()}
     chain, shares = joint.transitions(), np.empty(0)
     return Play(
-        runs, model.discount, chain, shares, payoffs, joint.mean(levels), options, level, measures
+        runs, model.discount, chain, shares, payoffs, usual_levels, options, level, measures
     )
 
 

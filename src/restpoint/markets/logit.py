@@ -61,8 +61,11 @@ class LogitDemand(Market):
         Prices are strategic complements, so best responses from cost rise to the equilibrium. A
         cartel gives every product the same markup.
         """
-        best_prices = partial(self._best_prices, np.array(shocks)[:, None], chances)
-        prices = self.unit_costs.astype(float)
+        costs, qualities = self.unit_costs.astype(float), np.array(self.qualities)
+        best_prices = partial(
+            self._best_prices, costs, qualities, np.array(shocks)[:, None], chances
+        )
+        prices = costs
         for _ in range(_MOST_ROUNDS):
             before = prices.copy()
             for firm in np.eye(self.firms):
@@ -71,15 +74,23 @@ class LogitDemand(Market):
                 return np.array([prices, best_prices(prices, np.ones(self.firms))])
         raise InputError("demand_shocks", "leave the market no static equilibrium that was found.")
 
-    def _best_prices(self, shocks: Array, chances: Array, prices: Array, owned: Array) -> Array:
+    def _best_prices(
+        self,
+        costs: Array,
+        qualities: Array,
+        shocks: Array,
+        chances: Array,
+        prices: Array,
+        owned: Array,
+    ) -> Array:
         """The prices, with the most profitable common markup on the `owned` products.
 
         Under one shock that is mu (1 + W(odds / e)), with Lambert's W and a sale's odds at cost.
         """
         from scipy.special import expit, wrightomega
 
-        base, mu = np.where(owned, self.unit_costs, prices), self.differentiation
-        appeal = (self.qualities - base - self.outside_quality + shocks) / mu
+        base, mu = np.where(owned, costs, prices), self.differentiation
+        appeal = (qualities - base - self.outside_quality + shocks) / mu
         others = np.logaddexp.reduce(appeal[:, owned == 0], axis=1, initial=0)
         log_odds = np.logaddexp.reduce(appeal[:, owned == 1], axis=1) - others
         most = mu * (1 + wrightomega(log_odds.max() - 1))

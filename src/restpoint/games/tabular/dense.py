@@ -132,6 +132,8 @@ class DenseGame(TabularGame):
         """[state, profile, outcome]: the next states that can come, and their chances."""
         chances = _by_profile(self.transitions)
         most = np.count_nonzero(chances, axis=-1).max(initial=1)
+        if most == len(self.states):
+            return np.broadcast_to(np.arange(most), chances.shape), chances
         next_states = np.argsort(chances == 0, kind="stable")[..., :most].copy()
         return next_states, np.take_along_axis(chances, next_states, axis=-1)
 

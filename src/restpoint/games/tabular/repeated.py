@@ -155,7 +155,8 @@ class RepeatedGame(TabularGame):
             return ((mover + 1) % len(self.players) * self._standings + moved)[..., None], _CERTAIN
         chances = _CERTAIN if self.shown is None else self.chances
         signals = self.signals.T[profiles, : len(chances)]
-        return (states[..., None] * self.signal_count + signals) % self.state_count, chances
+        older = states[..., None] * self.signal_count % self.state_count
+        return older + (signals if self.memory else np.zeros_like(signals)), chances
 
     @cached_property
     def rules(self) -> Rules:

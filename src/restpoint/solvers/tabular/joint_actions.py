@@ -109,7 +109,8 @@ class JointActions:
 
     def mean(self, table: Array) -> Array:
         """[row, ...]: the expectation of a table."""
-        values = table[self._model.stages[self._states], self._profiles]
+        stages = self._model.stages[self._states]
+        values = table[stages, self._profiles] if len(table) > 1 else table[0][self._profiles]
         values = values.reshape(self._profiles.size, *table.shape[2:])
         return self._mixing.mean(values) if self._mixing else values
 

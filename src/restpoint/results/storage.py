@@ -10,7 +10,8 @@ import shutil
 import sys
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, nullcontext, suppress
-from importlib.metadata import version
+from functools import cache
+from importlib import metadata
 from itertools import pairwise, starmap
 from pathlib import Path
 
@@ -41,6 +42,7 @@ _PACKAGES = ("restpoint", "numpy", "numba", "scipy", "sympy")
 _LOCK = ".lock"
 _FIX = "Choose another folder, or move that file away."
 
+version = cache(metadata.version)  # each lookup reads files
 _log = logging.getLogger("restpoint")
 
 

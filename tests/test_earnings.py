@@ -32,6 +32,7 @@ def test_exploring_firms_earn_less_than_at_nash_and_the_verdict_says_so(collusio
     assert "less than at the static Nash equilibrium" in audit
 
 
+@pytest.mark.slow
 def test_the_first_example_earns_what_is_predicted():
     results = rp.run("tacit-collusion", UNTRACED | {"simulation.runs": 20})
     point = results.rest_points.isel(point=0)

@@ -101,6 +101,7 @@ def test_fast_noise_passes_to_the_slow_variable():
     assert point.decay_rate == 0.275
 
 
+@pytest.mark.slow
 def test_a_point_that_only_attracts_in_the_limit_has_no_covariance_yet():
     smoothed = {"learner.kind": "smoothed-gradient", "simulation.runs": 4}
     assert rp.run("ring", smoothed).match.rest_point.values.tolist() == [1] * 4

@@ -43,6 +43,7 @@ def test_shapleys_cycle_has_the_period_of_direct_integration():
     assert "Its period is 2.733" in results.answer
 
 
+@pytest.mark.slow
 def test_a_cycle_in_a_continuous_game_is_found_and_runs_are_matched_to_it():
     results = rp.run("ring", KNOWING | {"simulation.runs": 6, "simulation.periods": 100_000})
     period = period_by_integration(ring_drift, [0.5, 0.1, -0.2], 0)

@@ -116,7 +116,7 @@ def moving_in_turn(
         "table": payoffs,
         "cumulative": chances.cumsum(),
         "standing": standing,
-        "strides": points ** np.arange(players)[::-1],
+        "place_values": points ** np.arange(players)[::-1],
         **turn_fields(discount),
     }
     steps = _alternating(points, states // players, observations)
@@ -256,13 +256,13 @@ def _alternating(points: int, standings: int, observations: int) -> tuple[Step, 
         state = int(uniform(world) * len(world.standing))
         enter(world, state // standings, state % standings)
         for player in range(len(world.actions)):
-            world.actions[player] = world.standing[state] // world.strides[player] % points
+            world.actions[player] = world.standing[state] // world.place_values[player] % points
 
     @inline
     def play(world: Record) -> None:
         mover = world.state // standings
         action = world.actions[mover]
-        _pay_under_shock(world, world.standing[world.state] + action * world.strides[mover])
+        _pay_under_shock(world, world.standing[world.state] + action * world.place_values[mover])
         enter(world, (mover + 1) % len(world.actions), (world.state * points + action) % standings)
 
     return start, play

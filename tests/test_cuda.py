@@ -12,15 +12,25 @@ import restpoint
 from restpoint.study.kinds import BUILT_IN
 
 
-def test_every_compiled_learner_plays_as_on_the_cpu():
+def in_the_simulator(*cases):
     done = subprocess.run(
-        [sys.executable, on_gpu.__file__],
+        [sys.executable, on_gpu.__file__, *cases],
         env=os.environ | {"NUMBA_ENABLE_CUDASIM": "1"},
         capture_output=True,
         text=True,
     )
     assert done.returncode == 0, done.stderr
-    assert done.stdout.splitlines() == [*on_gpu.CASES, "sweep"]
+    return done.stdout.splitlines()
+
+
+def test_q_learners_play_as_on_the_cpu():
+    cases = ["q-learning", "a rival that mixes"]
+    assert in_the_simulator(*cases) == cases
+
+
+@pytest.mark.slow
+def test_every_compiled_learner_plays_as_on_the_cpu():
+    assert in_the_simulator() == [*on_gpu.CASES, "sweep"]
     assert set(BUILT_IN) - set(on_gpu.CASES) == {"deep-actor-critic"}
 
 

@@ -197,3 +197,19 @@ def test_runs_in_which_a_rival_breaks_off_are_left_out(tmp_path):
     is_sound = results.runs.status == "completed"
     assert 0 < is_sound.sum() < 12 and (results.runs.profit_gain.notnull() == is_sound).all()
     assert results.audit.sizes["run"] == is_sound.sum() and "stopped early" in results.answer
+
+
+@pytest.mark.parametrize("slip", [1e-3, 1e-8])
+def test_a_rival_that_rarely_slips_has_the_exact_long_run(slip):
+    game, random = rp.LogitBertrand(grid_points=6), np.random.default_rng(0)
+    keeps_price = random.random((3, 1, 36)) < 0.5
+    policy = np.eye(6)[
+        np.where(keeps_price, game.model.profiles.T, random.integers(6, size=(3, 2, 36)))
+    ]
+    policy[:, 1] = (1 - slip) * policy[:, 1] + slip / 6
+    by_rule, dense = (
+        rp.audit(study(game, [first, rp.Fixed()]), policy=policy).runs for first in (Q, rp.Fixed())
+    )
+    assert not by_rule.several_outcomes.all()
+    mixes = ~by_rule.several_outcomes.values
+    np.testing.assert_allclose(by_rule.profit_gain[mixes], dense.profit_gain[mixes], atol=1e-5)

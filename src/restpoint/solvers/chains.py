@@ -16,6 +16,7 @@ type Sparse = Any  # a SciPy array in CSR form
 type Chain = Any  # one of those, or an operator with `@`, `T` and `shape`
 
 _ALL_BUT_PATIENT = 1 - 1e-9  # a discount under which only the long run counts
+_RARE = 0.01
 _MOST_FACTORED = 1000  # states of one run
 _RESIDUAL = 1e-13  # as a share of the right-hand side
 
@@ -67,8 +68,8 @@ def discounted(chain: Chain, rewards: Array, discount: float, runs: int) -> Arra
 
 def long_run_means(chain: Chain, rewards: Array, runs: int) -> Array:
     """[row]: the mean of `rewards` per period, for play that starts in each row."""
-    if _is_large(chain, runs):
-        return _limit(chain, rewards)
+    if _is_large(chain, runs) or _has_rare_moves(chain):
+        return _limit(chain, rewards, runs)
     return (1 - _ALL_BUT_PATIENT) * discounted(chain, rewards, _ALL_BUT_PATIENT, runs)
 
 
@@ -77,8 +78,8 @@ def long_run_shares(chain: Chain, first: Array) -> Array:
     starts = np.flatnonzero(first)
     if _is_certain(chain) and len(starts) == len(first):
         shares = _on_cycles(chain, starts)
-    elif _is_large(chain, len(first)):
-        shares = _limit(chain.T, first.ravel())
+    elif _is_large(chain, len(first)) or _has_rare_moves(chain):
+        shares = _limit(chain.T, first.ravel(), len(first))
         shares[shares < 1e-10] = 0
     else:
         shares = _patient_shares(chain, first.flatten())
@@ -95,6 +96,11 @@ def _is_large(chain: Chain, runs: int) -> bool:
     if not hasattr(chain, "indptr"):
         return True
     return chain.shape[0] > _MOST_FACTORED * runs and not _is_certain(chain)
+
+
+def _has_rare_moves(chain: Sparse) -> bool:
+    """Whether play may take so long to mix that even `_ALL_BUT_PATIENT` would cut it short."""
+    return bool(chain.data.min(where=chain.data > 0, initial=1) < _RARE)
 
 
 def _on_cycles(chain: Sparse, starts: Indexes) -> Array:
@@ -127,12 +133,15 @@ def _factors(chain: Sparse, discount: float) -> Any:
     return splu((eye_array(chain.shape[0]) - discount * chain).tocsc())
 
 
-def _limit(chain: Chain, first: Array) -> Array:
+def _limit(chain: Chain, first: Array, runs: int) -> Array:
     """The long-run mean of `first`, chain @ `first`, and so on.
 
     That is the one fixed point which differs from `first` by something in the range of
     I - chain, and a Krylov method searches only there.
     """
+    if runs > 1 and hasattr(chain, "indptr"):  # each run has slow modes of its own
+        blocks = (slice(rows[0], rows[-1] + 1) for rows in np.split(np.arange(len(first)), runs))
+        return np.concatenate([_limit(chain[own, own], first[own], 1) for own in blocks])
     return first + _iterate(chain, 1.0, chain @ first - first, np.linalg.norm(first))
 
 

@@ -56,7 +56,7 @@ def _in_tabular_game(model: TabularGame, policy: Any) -> xr.Dataset:
         model, [(own.argmax(axis=-1) if is_pure(own) else own)[None] for own in given]
     )
     anywhere = np.full((1, model.state_count), 1 / model.state_count)
-    if model.mean_ending:
+    if model.keeps_paths:  # it is written out, and may end
         play = replace(play, shares=stationary_distribution(model.dense, given))
     else:
         play = replace(play, shares=long_run_shares(play.chain, anywhere))

@@ -29,7 +29,7 @@ LAYERS = [
 ]
 SOURCE = Path(restpoint.__file__).parent
 FAMILY_TEST = re.compile(
-    r"isinstance\([^()]*, [\w |]*(Model|Game|Facts|Evaluator|Learner|Learning|Custom|Follower|Q)\)"
+    r"isinstance\([^,]*, [\w |]*(Model|Game|Facts|Evaluator|Learner|Learning|Custom|Follower|Q)\)"
     r"|\[type\([\w.]*model\)\]|_FACTS\[|\.is_tabular for"
 )
 

@@ -9,7 +9,7 @@ import numpy as np
 import xarray as xr
 
 from restpoint.core.arrays import Array, Indexes, Mask
-from restpoint.evaluation.evaluator import BY_STATE, Evaluator
+from restpoint.evaluation.evaluator import BY_ACTION, Evaluator
 from restpoint.evaluation.explicit import ExplicitEvaluator, path_shares
 from restpoint.evaluation.play import Play
 from restpoint.evaluation.stage_games import StageGames
@@ -26,7 +26,7 @@ from restpoint.solvers.tabular.symmetry import in_common_order
 
 
 class DenseEvaluator(ExplicitEvaluator[DenseGame]):
-    axes = (*BY_STATE, "action")
+    axes = BY_ACTION
     valid_policy = "chances that sum to 1 in each state, and a start that exists"
 
     def exploitability(self, policy: Array, rough: bool) -> Array:

@@ -18,6 +18,7 @@ from restpoint.games.game import AnyModel
 from restpoint.solvers.benchmarks import if_distinct
 
 BY_STATE = ("player", "state")
+BY_ACTION = (*BY_STATE, "action")
 AXES = {
     "value": BY_STATE,
     "stationary": ("state",),

@@ -79,7 +79,10 @@ class ExplicitEvaluator[M: Model](Evaluator[M]):
 
     def outcomes(self, policy: Array, starts: Indexes | None = None) -> dict[str, Array]:
         """Long-run means per period, by name. `AXES` has their axes after the first."""
-        shares = stationary_distribution(self.model, policy, starts)
+        return self.means(policy, stationary_distribution(self.model, policy, starts))
+
+    def means(self, policy: Array, shares: Array) -> dict[str, Array]:
+        """The `outcomes`, if the states have these shares of the time."""
         stages = {"mean_payoff": self.model.stage_payoffs(policy), **self.by_state(policy)}
         found = {name: np.einsum("b...s,bs->b...", own, shares) for name, own in stages.items()}
         if self.benchmarks:

@@ -53,7 +53,9 @@ class Schedule(Settings):
         return Schedule(**self.given() | {"scale": without_rounding(self.scale * factor)})
 
     def stretched(self, factor: float) -> Schedule:
-        """This power schedule with the same first value, but falling `factor` times as slowly."""
+        """This schedule with the same first value, but falling `factor` times as slowly."""
+        if not self.power:
+            return Schedule(**self.given() | {"decay": self.decay / factor})
         offset = without_rounding((1 + self.offset) * factor - 1)
         return Schedule(**self.given() | {"offset": offset}).scaled(factor**self.power)
 

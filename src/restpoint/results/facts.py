@@ -14,7 +14,16 @@ import xarray as xr
 from restpoint.core.arrays import Array, Mask
 from restpoint.games.continuous.model import MEASURES
 
-MATCHED = ("rest_point", "distance", "on_cycle", "cycle", "estimate_error")
+MATCHED = (
+    "kind",
+    "attractor",
+    "target_gap",
+    "rest_point",
+    "distance",
+    "on_cycle",
+    "cycle",
+    "estimate_error",
+)
 OUTCOMES = ("mean_payoff", "profit_gain", "earned_gain", "mean_action", *MEASURES)
 RANKS = ("best", "most_collusive", "best_learnable")
 FAULTS = ("invalid-outcome", "diverged")
@@ -67,6 +76,11 @@ class Facts:
         """Whether the rest points are proved to be all. Results in format 1 hold no such proof."""
         return bool(self["rest_points"].attrs.get("search_complete"))
 
+    @property
+    def has_field(self) -> bool:
+        """False if the prediction is for Q-learners whose field jumps, or is by simulation alone."""
+        return "method" not in self["rest_points"].attrs
+
     def points(self, name: str = "rest_points") -> list[xr.Dataset]:
         """Each rest point or equilibrium, on its own."""
         return self._points.get(name, [])
@@ -109,9 +123,11 @@ class Facts:
         """The runs, with where each ended if they were matched."""
         if "match" not in self:
             return self["runs"]
-        return self["runs"].merge(
-            self["match"][[name for name in MATCHED if name in self["match"]]]
-        )
+        matched = self["match"][[name for name in MATCHED if name in self["match"]]]
+        runs = self["runs"].assign(matched)
+        if "causes" in self:
+            runs["cause"] = self["causes"]["cause"].reindex(run=runs["run"], fill_value="")
+        return runs
 
     @cached_property
     def summary(self) -> pd.DataFrame:

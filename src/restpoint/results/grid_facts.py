@@ -7,12 +7,17 @@ import xarray as xr
 
 from restpoint.core.arrays import Array
 from restpoint.evaluation.repeated import all_chances, player_policies, remembered
+from restpoint.games.tabular.assembly import grid_labels
 from restpoint.games.tabular.repeated import state_names
 from restpoint.results.facts import Facts
+from restpoint.results.finite_facts import FiniteFacts
 from restpoint.results.wording import figure
 
 
-class GridFacts(Facts):
+class GridFacts(FiniteFacts):
+    """A rest point's policy is written as chances, as in a finite game."""
+
+    entry = Facts.entry
     has_paths = False
 
     @property
@@ -34,11 +39,18 @@ class GridFacts(Facts):
             *state_names([self.game[name] for name in self.remembered], self.game.sizes["state"])
         ]
 
+    @cached_property
+    def actions(self) -> list[list[list[str]]]:
+        return [[[*grid_labels(grid)]] * self.game.sizes["state"] for grid in self.grids]
+
+    def plain_policy(self, policy: Any) -> Any:
+        return policy
+
     def policy_entries(self, runs: xr.Dataset) -> int:
         return int(runs["policy"][0].size * self.grids.shape[1])
 
     def about_game(self) -> dict[str, Any]:
-        return super().about_game() | {"grid": self.grids.tolist(), "remembered": self.remembered}
+        return Facts.about_game(self) | {"grid": self.grids.tolist(), "remembered": self.remembered}
 
     def readable_policies(self, runs: xr.Dataset) -> xr.Dataset:
         chances = all_chances(player_policies(runs), self.grids.shape[1])

@@ -15,8 +15,8 @@ def rows(facts: Facts, dataset: xr.Dataset, *names: str) -> list[dict[str, Any]]
     columns = {
         _RENAMED.get(n, n): plain(dataset[n].values) for n in names if n in dataset.variables
     }
-    if "policy" in columns:
-        columns["policy"] = [*map(facts.plain_policy, columns["policy"])]
+    for name in columns.keys() & {"policy", "q"}:
+        columns[name] = [*map(facts.plain_policy, columns[name])]
     return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
 
 

@@ -40,6 +40,7 @@ class Section(NamedTuple):
     warnings: Sentences | None = None  # what must be read before any number
     cautions: Sentences | None = None  # what ends the answer
     heading: str = ""  # on the page, above figures that no table introduces
+    applies: Callable[[Facts], bool] = lambda facts: True  # a further condition on showing it
 
     def shown_tables(self, facts: Facts, brief: bool) -> list[Table]:
         tables = self.tables(facts) if self.tables else ()
@@ -62,7 +63,7 @@ def stored_datasets() -> dict[str, Stored]:
 def sections_of(facts: Facts) -> list[Section]:
     every = (section for report in _reports() for section in report.SECTIONS)
     return sorted(
-        (section for section in every if section.needs in ("", *facts.datasets)),
+        (own for own in every if own.needs in ("", *facts.datasets) and own.applies(facts)),
         key=attrgetter("position"),
     )
 
@@ -97,3 +98,12 @@ def as_json(facts: Facts) -> dict[str, Any]:
     for section in sections_of(facts):
         found |= section.json(facts, found) if section.json else {}
     return found
+
+
+def has_field(facts: Facts) -> bool:
+    """A condition for `Section.applies`, as is `lacks_field`."""
+    return facts.has_field
+
+
+def lacks_field(facts: Facts) -> bool:
+    return not facts.has_field

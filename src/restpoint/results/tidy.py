@@ -14,7 +14,16 @@ _KEYS = {
     "match": "rest_point",
     "equilibria": "equilibrium",
 }
-_WIDEST = ("share", "policy_slope", "policy", "punished", "stable", "profit_gain", "mean_action")
+_WIDEST = (
+    "rests",
+    "share",
+    "policy_slope",
+    "policy",
+    "punished",
+    "stable",
+    "profit_gain",
+    "mean_action",
+)
 
 
 def names(facts: Facts) -> list[str]:
@@ -22,7 +31,9 @@ def names(facts: Facts) -> list[str]:
     listed = [name for name in sorted(ranks, key=ranks.__getitem__) if name in facts]
     if "runs" not in facts:
         return listed
-    unlisted = () if facts.has_paths else ("rest_points",)
+    unlisted = (
+        () if facts.has_paths or "rest_points" not in facts or facts.points() else ("rest_points",)
+    )
     return [name for name in (*listed, "summary", "policies") if name not in unlisted]
 
 
@@ -51,6 +62,8 @@ def table(facts: Facts, name: str) -> pd.DataFrame:
 def _axes(facts: Facts, name: str, dataset: xr.Dataset) -> list[str]:
     if name == "runs" and not facts.has_paths:
         return ["run", "player"]
+    if name in ("attractors", "decay"):
+        return [*map(str, dataset["policy"].dims)]
     widest = next(key for key in (*_WIDEST, *dataset) if key in dataset)
     return [*map(str, dataset[widest].dims)]
 

@@ -15,6 +15,7 @@ _LOWEST_LIMIT, _HIGHEST_LIMIT = 10**7, 10**9
 _MOST_PERIODS = 10**15
 
 Periods = Annotated[Whole | None, IF_GIVEN, Field(ge=1, le=_MOST_PERIODS)]
+Shrink = Annotated[Whole, Field(ge=1, le=1000)]
 
 
 class Simulation(Settings):
@@ -31,6 +32,9 @@ class Simulation(Settings):
     )
     stop_when_unchanged_for: Periods = None
     stop_no_earlier_than: Periods = None
+    ladder: Annotated[bool | list[Shrink] | None, IF_GIVEN] = Field(
+        None, description="Give true, false, or the factors that shrink the step, such as [1, 10]."
+    )
 
     def suited_to(self, model: Any, learners: Sequence[Any]) -> Simulation:
         """These settings, with a length for these learners. What is filled in is not `given`."""
@@ -40,6 +44,8 @@ class Simulation(Settings):
             if key in given and not needs:
                 problem = "applies only if some learner is q-learning."
                 raise InputError(key, f"{problem} Remove it, and give `periods`.")
+        if self.ladder and not needs:
+            raise InputError("ladder", "applies only if some learner is q-learning. Remove it.")
         found = given
         if needs and "periods" not in given:
             found = _until_convergence(needs, given) | given

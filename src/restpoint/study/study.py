@@ -67,11 +67,10 @@ class Study(Settings):
         if not all(learner.is_tabular for learner in self._given_learners):
             with inside("game"):
                 return self.game.continuous_model or self.game.model
-        needs_dense = any(learner.needs_dense for learner in self._given_learners)
         try:
             game = self.game.model.on_grid(getattr(self.game, "grid_points", None) or _GRID_POINTS)
-            # Without a Q-learner there is a limiting ODE, for which the game is written out.
-            if game.hides_state or (self.has_q_learner and not needs_dense):
+            # Q-learners may play a market that is too large to write out for its prediction.
+            if game.hides_state or (self.has_q_learner and not self.needs_dense):
                 return game
             return game.dense
         except InputError as error:
@@ -85,6 +84,11 @@ class Study(Settings):
     @property
     def has_q_learner(self) -> bool:
         return any(learner.is_greedy for learner in self._given_learners)
+
+    @property
+    def needs_dense(self) -> bool:
+        """Whether some player is a fictitious one, for whom a public record of play is kept."""
+        return any(learner.needs_dense for learner in self._given_learners)
 
     @property
     def _given_learners(self) -> list[Learner]:

@@ -7,7 +7,8 @@ Each variable z of a learner follows dz/dt = speed (target - z). Variables go by
     q[state, action]           estimated payoffs of the player's own actions
     value[state]               estimated continuation values
 
-Every schedule counts the visits to the state at hand. In a normal-form game that is the period.
+Except in `q-learning`, every schedule counts the visits to the state at hand. In a normal-form game
+that is the period.
 """
 
 from abc import abstractmethod
@@ -42,6 +43,7 @@ class Pace(NamedTuple):
 
     step: Schedule
     when_played: bool = False  # whether an entry moves only as often as its action is played
+    by_period: bool = False  # whether the step's schedule counts periods, and not a state's visits
 
 
 @dataclass(frozen=True)
@@ -58,6 +60,11 @@ class PlayerView:
 
     def logit(self, q: Array) -> Array:
         return logit(q, self.temperature, self.model.allowed[self.player])
+
+    def highest(self, q: Array) -> Array:
+        """[batch, state]: the Q of the best action, with any complex step that it carries."""
+        best = np.where(self.model.allowed[self.player], q.real, -np.inf).argmax(axis=-1)
+        return np.take_along_axis(q, best[..., None], axis=-1)[..., 0]
 
     def payoffs(self, rivals: Array, value: Array | None) -> Array:
         """Its payoffs by its own action, in the auxiliary game with these continuation values."""
@@ -88,7 +95,7 @@ class TabularLearner(Learner):
 
 
 class MixedLearner(TabularLearner):
-    """A learner whose policy is a mixed action in each state."""
+    """A learner whose play, in the limit, is a mixed action in each state."""
 
     must_try_actions: ClassVar[bool] = False  # whether it knows an action only by playing it
 

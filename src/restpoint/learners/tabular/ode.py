@@ -28,6 +28,7 @@ _NOUNS = {"frequency": "frequency", "policy": "policy", "q": "Q", "value": "V"}
 _EXACT = 1e-10  # a lower temperature, as a share of the stakes, is lost in rounding
 _STAND_IN = 1e-6  # for temperature 0 along a flow, as a share of the stakes
 _RAREST = 1e-3  # a rarer action or state moves this fast, or its decay would pass for none
+_RAREST_Q = 1e-4  # the same for `q-learning`, but only in its eigenvalues
 _BATCH_ENTRIES = 2_000_000
 
 
@@ -200,7 +201,9 @@ class LearningODE:
 
     def jacobian(self, rest: Array) -> Array:
         """The Jacobian of the drift at a rest point, before the timescales' weights."""
-        return self._often(self._play(rest[None])[1]).T * self.derivative(self.gaps, rest)
+        return self._often(self._play(rest[None])[1], at_rest=True).T * self.derivative(
+            self.gaps, rest
+        )
 
     def derivative(self, function: Callable[[Array], Array], point: Array) -> Array:
         """[entry, coordinate]. Exact, by complex steps, unless a user's rule may not allow them."""
@@ -246,25 +249,25 @@ class LearningODE:
             targets |= {(i, name): target for name, target in own.items()}
         return self.pack(targets) - points, plays
 
-    def _often(self, plays: Array, per_period: bool = False) -> Array:
+    def _often(self, plays: Array, per_period: bool = False, at_rest: bool = False) -> Array:
         """[batch, coordinate]: the factor on each speed from how often the entry is updated.
 
         A state with the share m of visits, whose steps fall like visits^-b, moves at m^(1 - b).
+        If its steps count periods it moves at m, which has a floor only in a Jacobian `at_rest`.
         """
         states, factors = len(self.model.states), {}
         shares: Array = np.ones((len(plays), 1))
         if states > 1:
             leaving = np.eye(states) - (1 - 1e-9) * self.model.chain_in_play(np.clip(plays, 0, 1))
             shares = np.linalg.solve(leaving.swapaxes(1, 2), np.ones(states))
-            shares = np.maximum(shares / shares.mean(axis=1, keepdims=True), _RAREST)
+            shares /= shares.mean(axis=1, keepdims=True)
         for player, name, pace, kept, _ in self.blocks:
-            factor = shares / states if per_period else shares ** (1 - pace.step.order[1])
+            least = (_RAREST_Q if at_rest else 0.0) if pace.by_period else _RAREST
+            visits = np.maximum(shares, least)
+            by_visits = visits ** (1 - pace.step.order[1])
+            factor = visits / states if per_period or pace.by_period else by_visits
             if kept.ndim > 1:
-                played = (
-                    np.maximum(plays[:, player], _RAREST)
-                    if pace.when_played
-                    else np.ones(kept.shape)
-                )
-                factor = factor[..., None] * played
-            factors[player, name] = factor
+                played = plays[:, player] if pace.when_played else np.ones(kept.shape)
+                factor = factor[..., None] * np.maximum(played, least)
+            factors[player, name] = np.maximum(factor, least) if pace.by_period else factor
         return self.pack(factors)

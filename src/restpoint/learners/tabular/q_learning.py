@@ -8,7 +8,7 @@ one updates every action, with what each would have brought against the rivals' 
 and Pakes, 2022). When N firms take turns, the payoff is the discounted sum over the N periods until
 its next move, and the discount is raised to the power N (Klein, 2021).
 
-Its policy is the greedy one. Schedules count periods.
+Its policy is the greedy one. Schedules count periods. `greedy/trembling.py` gives its limit.
 """
 
 import math
@@ -21,10 +21,12 @@ from restpoint.core.arrays import Array, Indexes, Layout, Record
 from restpoint.core.errors import InputError
 from restpoint.core.settings import is_list
 from restpoint.engine.parts import Program
+from restpoint.games.tabular.dense import DenseGame
 from restpoint.games.tabular.model import TabularGame
 from restpoint.learners.schedule import SCHEDULE, Level, Rate, Schedule
 from restpoint.learners.tabular import q_steps
-from restpoint.learners.tabular.base import TabularLearner, kept_values
+from restpoint.learners.tabular.base import MixedLearner, Pace, PlayerView, kept_values
+from restpoint.solvers.tabular.field import Chooser
 
 _COOLING = Schedule(decay=1e-5)
 _MOST_ACTIONS = 2**15 - 1
@@ -55,7 +57,7 @@ def _initial(value: Any) -> Any:
     return value
 
 
-class QLearning(TabularLearner):
+class QLearning(MixedLearner):
     is_greedy: ClassVar[bool] = True
     follows_game: ClassVar[tuple[str, ...]] = ("temperature",)
 
@@ -81,12 +83,13 @@ class QLearning(TabularLearner):
         spread = model.payoff_range[player] or 1.0
         return {"temperature": _COOLING.scaled(spread / (1 - model.discount[player]))}
 
+    def faded(self, model: TabularGame, player: int) -> float:
+        """The level of its `randomness` at which exploring has all but ended."""
+        return _FADED * ((model.payoff_range[player] or 1.0) if self.choice == "boltzmann" else 1.0)
+
     def time_needed(self, model: TabularGame, player: int) -> TimeNeeded:
         """A learner that never stops exploring cannot settle every entry, and has no `trying`."""
-        schedule, faded = self.exploration, _FADED
-        if self.choice == "boltzmann":
-            schedule, faded = self.temperature, _FADED * (model.payoff_range[player] or 1.0)
-        fades = (exploring := schedule.reaches(faded)) <= _LONGEST_FADE
+        fades = (exploring := self.randomness.reaches(self.faded(model, player))) <= _LONGEST_FADE
         exploring = math.ceil(exploring) if fades else _WITHOUT_FADE
         rate = self.step.at(exploring) * (1 - model.discount[player])
         trying = _PERIODS_PER_ENTRY * math.prod(model.shape[1:]) if fades else 0
@@ -98,7 +101,37 @@ class QLearning(TabularLearner):
         return periods >= max(needed.exploring if needed.trying else 0, needed.forgetting)
 
     def why_no_field(self) -> str | None:
-        return "Q-learning of this kind lies outside the theory"
+        return None if self.step.at(1) else "its step is 0, so it never leaves its first guess"
+
+    @property
+    def randomness(self) -> Schedule:
+        """The schedule that makes it try other actions: its temperature, or its exploration."""
+        return self.temperature if self.choice == "boltzmann" else self.exploration
+
+    @property
+    def is_smooth(self) -> bool:
+        """Whether its choice stays a softmax for ever, so that its field has no jump."""
+        return self.choice == "boltzmann" and self.temperature.limit > 0
+
+    def exploration_at(self, period: float | None) -> float:
+        """Its chance of a uniform draw in this period, or in the limit if none is given."""
+        if self.choice == "boltzmann":
+            return 0.0
+        return self.exploration.limit if period is None else self.exploration.at(period)
+
+    def variables(self, model: TabularGame, player: int) -> dict[str, Pace]:
+        return {"q": Pace(self.step, self.update == "asynchronous", by_period=True)}
+
+    def chooser(self, model: DenseGame, player: int) -> Chooser:
+        temperature = self.temperature.limit if self.is_smooth else 0.0
+        return Chooser(temperature, self.exploration_at(None) * model.uniform[player], greedy=True)
+
+    def mixes(self, view: PlayerView) -> Array:
+        exploration, uniform = self.exploration_at(None), view.model.uniform[view.player]
+        return (1 - exploration) * view.logit(view.own["q"]) + exploration * uniform
+
+    def targets(self, view: PlayerView, plays: Array) -> dict[str, Array]:
+        return {"q": view.payoffs(plays, view.highest(view.own["q"]))}
 
     def check(self, model: TabularGame, player: int) -> None:
         if model.shape[-1] > _MOST_ACTIONS:
@@ -126,12 +159,13 @@ class QLearning(TabularLearner):
             ("mix", np.float64, (actions,)),
             ("q", np.float64, (states, actions)),
         ]
+        first, spread = self.first_q(model, player)
         values = schedules | {
             "discount": model.discount_per_move[player],
-            "spread": 0.0 if isinstance(self.initial, str) else np.ptp(self.initial),
+            "spread": spread,
             "counts": model.counts[player],
             "thinning_chance": 1.0,
-            "q": np.where(model.allowed[player], self._first_q(model, player), -np.inf),
+            "q": np.where(model.allowed[player], first, -np.inf),
         }
         start, rank, learn = q_steps.asynchronous(self.ties)
         is_synchronous = self.update == "synchronous"
@@ -151,12 +185,15 @@ class QLearning(TabularLearner):
             can_diverge=False,
         )
 
-    def _first_q(self, model: TabularGame, player: int) -> Array:
-        """By default, the value of earning for ever what an action earns against uniform rivals."""
+    def first_q(self, model: TabularGame, player: int) -> tuple[Array, float]:
+        """The lowest first Q, and the width of the uniform draw that is added to it.
+
+        By default it is the value of earning for ever what an action earns against uniform rivals.
+        """
         if self.initial != "uniform-rivals":
-            return np.min(self.initial)
+            return np.min(self.initial), float(np.ptp(self.initial))
         means = np.zeros((len(model.stage_games), model.shape[-1]))
         for row, stage in zip(means, model.stage_games, strict=True):
             by_action = np.moveaxis(stage[player], player, -1).reshape(-1, stage.shape[1 + player])
             row[: by_action.shape[1]] = by_action.mean(axis=0)
-        return means / (1 - model.discount[player])
+        return means / (1 - model.discount[player]), 0.0

@@ -113,8 +113,7 @@ class SoftmaxQ(PayoffBased):
         q = view.own["q"]
         earned: Array = (plays[:, view.player] * q).sum(axis=-1)
         if self.rule == "max":
-            best = np.where(view.model.allowed[view.player], q.real, -np.inf).argmax(axis=-1)
-            earned = np.take_along_axis(q, best[..., None], axis=-1)[..., 0]
+            earned = view.highest(q)
         return {"q": view.payoffs(plays, view.own.get("value", earned)), "value": earned}
 
     def program(self, model: TabularGame, player: int, periods: int) -> Program:

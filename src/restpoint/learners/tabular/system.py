@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+import numpy as np
+
 from restpoint.core.arrays import Array, Indexes
 from restpoint.dynamics.rest_points import RestPoints
 from restpoint.dynamics.search import Search
@@ -74,7 +76,16 @@ class FiniteSystem:
 
 
 def _jacobian(ode: LearningODE, point: Array) -> Array | Stability:
-    if ode.unsmoothed.any():
+    if ode.unsmoothed.any() and not _is_strict(ode, point):
         return Stability.NOT_APPLICABLE
     (rest,) = ode.lift(point.reshape(1, *ode.model.shape), at_rest=True)
     return ode.in_units(ode.jacobian(rest))
+
+
+def _is_strict(ode: LearningODE, point: Array) -> bool:
+    """Whether all who respond exactly are Q-learners with no tie, so that no jump is near."""
+    exact = np.flatnonzero(ode.unsmoothed)
+    if not all(ode.learners[i].is_greedy for i in exact) or ode.equilibria.has_tie(point):
+        return False
+    chosen = point.reshape(ode.model.shape) - ode.equilibria.choices.given
+    return bool(((chosen[exact] > 1e-9).sum(axis=-1) <= 1).all())

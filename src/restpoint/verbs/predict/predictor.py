@@ -14,7 +14,7 @@ from restpoint.core.progress import progress_bar
 from restpoint.dynamics.cycles import SAMPLES, Cycle, beside_foci, find_cycles, may_cycle
 from restpoint.dynamics.field import width
 from restpoint.dynamics.orbits import Flows
-from restpoint.evaluation.evaluator import AXES
+from restpoint.evaluation.evaluator import AXES, Evaluator
 from restpoint.evaluation.explicit import ExplicitEvaluator
 from restpoint.learners.continuous.system import ContinuousSystem
 from restpoint.learners.tabular.system import FiniteSystem
@@ -26,6 +26,7 @@ PATHS = 10  # from scattered starts, among which cycles are looked for
 
 @dataclass(frozen=True)
 class Predictor[A: ExplicitEvaluator[Any], S: ContinuousSystem | FiniteSystem](ABC):
+    method: ClassVar[str] = "field"  # by which comparative statics choose theirs
     tolerance: ClassVar[float]  # of the match by default, as a share of each player's range
 
     study: Study
@@ -42,6 +43,15 @@ class Predictor[A: ExplicitEvaluator[Any], S: ContinuousSystem | FiniteSystem](A
 
     @abstractmethod
     def match(self, runs: xr.Dataset) -> dict[str, xr.Dataset]: ...
+
+    @property
+    def run_evaluator(self) -> Evaluator[Any]:
+        """The evaluator of the runs' policies."""
+        return self.evaluator
+
+    def ladder(self, runs: xr.Dataset | None = None) -> dict[str, xr.Dataset]:
+        """The dataset `ladder`, which only Q-learners have."""
+        return {}
 
     def scattered(self, random: np.random.Generator, count: int) -> Array:
         return self.system.motion.draw(random, count)

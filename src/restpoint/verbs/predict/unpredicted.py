@@ -1,7 +1,7 @@
-"""The prediction for learners of a kind that has no limiting ODE: no rest points, and why."""
+"""The prediction for learners that have no limiting ODE: no rest points, and why."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import xarray as xr
@@ -16,8 +16,10 @@ from restpoint.verbs.predict.points import describe_assumptions, without_field
 class Unpredicted:
     """It stands for both the predictor and its system, of which only the reason is ever asked."""
 
+    method: ClassVar[str] = "field"
+
     study: Study
-    evaluator: Evaluator[Any]
+    run_evaluator: Evaluator[Any]
 
     @property
     def system(self) -> Unpredicted:
@@ -28,7 +30,7 @@ class Unpredicted:
         return why_no_field(self.study.model, self.study.player_learners) or hidden
 
     def datasets(self, brief: bool = False) -> dict[str, xr.Dataset]:
-        blank, axes = self.evaluator.blank(), self.evaluator.axes
+        blank, axes = self.run_evaluator.blank(), self.run_evaluator.axes
         nothing = blank.assign(
             policy=(("point", *axes), np.empty((0, *(blank.sizes[axis] for axis in axes)))),
             stability=("point", np.empty(0, dtype=str)),
@@ -36,9 +38,12 @@ class Unpredicted:
         return {
             "rest_points": without_field(nothing, self.why_none()),
             "assumptions": describe_assumptions([]),
-            **self.evaluator.minimax(),
-            **self.evaluator.market(),
+            **self.run_evaluator.minimax(),
+            **self.run_evaluator.market(),
         }
+
+    def ladder(self, runs: xr.Dataset | None = None) -> dict[str, xr.Dataset]:
+        return {}
 
     def match(self, runs: xr.Dataset) -> dict[str, xr.Dataset]:
         return {}

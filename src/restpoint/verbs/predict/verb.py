@@ -55,6 +55,21 @@ class PredictionResults(Results):
         return self.datasets.get("cycles")
 
     @property
+    def attractors(self) -> xr.Dataset | None:
+        """Where the paths of epsilon-greedy Q-learners' ODE end, with their time averages."""
+        return self.datasets.get("attractors")
+
+    @property
+    def decay(self) -> xr.Dataset | None:
+        """The periods for which each rest point exists, as Q-learners' exploration dies out."""
+        return self.datasets.get("decay")
+
+    @property
+    def ladder(self) -> xr.Dataset | None:
+        """Simulated outcomes of Q-learners as their steps shrink, along the axis `shrink`."""
+        return self.datasets.get("ladder")
+
+    @property
     def basins(self) -> xr.Dataset | None:
         """The share of starting policies that flows to each attractor."""
         return self.datasets.get("basins")
@@ -75,4 +90,6 @@ def predict(
 ) -> PredictionResults:
     """Find the rest points of the learners' limiting ODE, and say which can be learnt."""
     predictor = predictor_of(load_study(study, overrides))
-    return carry_out(PredictionResults, predictor.study, out, predictor.datasets)
+    return carry_out(
+        PredictionResults, predictor.study, out, lambda: predictor.datasets() | predictor.ladder()
+    )

@@ -1,19 +1,17 @@
 """The datasets of `simulate`."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any
 
-import numpy as np
 import xarray as xr
 
 from restpoint.core.arrays import Array
 from restpoint.core.settings import inside
 from restpoint.engine.driver import Runs, check_fits, split, threads_for
 from restpoint.engine.orders import Arrays, Order, Played
-from restpoint.engine.parts import Status
-from restpoint.evaluation.evaluator import BY_STATE, Evaluator, along
+from restpoint.evaluation.evaluator import BY_STATE, Evaluator
 from restpoint.games.continuous.model import ContinuousModel
 from restpoint.games.tabular.dense import DenseGame
 from restpoint.games.tabular.repeated import RepeatedGame
@@ -23,8 +21,10 @@ from restpoint.learners.tabular.rematch import rematch
 from restpoint.study.files import load_study
 from restpoint.study.matchup import matchup_of
 from restpoint.study.study import Study
+from restpoint.verbs.played import describe_played, last_policies
 from restpoint.verbs.simulate.continuous import critics_and_gradients
 from restpoint.verbs.simulate.curves import learning_curves
+from restpoint.verbs.simulate.inspection import inspected_arrays, inspected_variables
 from restpoint.verbs.simulate.settling import settled
 from restpoint.verbs.simulate.tabular import variables_and_values
 
@@ -49,14 +49,15 @@ class _StudyRuns:
     study: Study
     device: str
     rematches: bool
+    inspects: bool
 
     def __reduce__(self) -> Any:
-        return _StudyRuns, (portable(self.study), self.device, self.rematches)
+        return _StudyRuns, (portable(self.study), self.device, self.rematches, self.inspects)
 
     @cached_property
     def runs(self) -> Runs:
         settings = self.study.simulation
-        matchup = matchup_of(self.study, settings.periods, self.device)
+        matchup = matchup_of(self.study, settings.periods, self.device, self.inspects)
         runs = Runs.of(matchup, settings.runs, settings.periods, settings.seed)
         sequel = partial(rematch, self.study.player_learners) if self.rematches else None
         return Runs(replace(runs.order, sequel=sequel))
@@ -65,6 +66,9 @@ class _StudyRuns:
         return self.runs.orders(chunk)
 
     def digest(self, chunk: range, results: Iterable[Arrays]) -> Arrays:
+        if self.inspects:
+            times = self.runs.order.times
+            results = (inspected_arrays(self.study, Played(times, own, 0)) for own in results)
         return self.runs.digest(chunk, results)
 
 
@@ -72,17 +76,24 @@ class Simulator:
     """Refuses a job that cannot run when it is made, before anything slow has started.
 
     Its chunks are kept under `name`, if it has one. With `rematches`, Q-learners go on to meet
-    rivals that were trained apart, unless some player keeps a public record of play.
+    rivals that were trained apart, unless some player keeps a public record of play. With
+    `inspects`, the runs also say how far their Q-learners are from rest.
     """
 
     def __init__(
-        self, study: Study, executor: Executor, name: str = "", rematches: bool = False
+        self,
+        study: Study,
+        executor: Executor,
+        name: str = "",
+        rematches: bool = False,
+        inspects: bool = False,
     ) -> None:
-        is_fictitious = any(learner.needs_dense for learner in study.player_learners)
-        rematches = rematches and study.has_q_learner and not is_fictitious
+        rematches = rematches and study.has_q_learner and not study.needs_dense
         self.study, self._executor = study, executor
-        self._name = f"{name}-rematched" if rematches else name
-        self._job = _StudyRuns(study, executor.device, rematches)
+        inspects = inspects and study.has_q_learner
+        variant = "-rematched" if rematches else "-inspected" if inspects else ""
+        self._name = name and name + variant
+        self._job = _StudyRuns(study, executor.device, rematches, inspects)
         with inside("simulation"):
             check_fits(
                 self._job.runs.order.matchup, study.simulation.runs, study.simulation.periods
@@ -100,12 +111,13 @@ class Simulator:
 
     def outcomes(self) -> Array:
         """Plays the runs, and gives only their final policies."""
-        return _outcomes(self._play())
+        return last_policies(self._play())
 
     def datasets(self, evaluator: Evaluator[Any]) -> dict[str, xr.Dataset]:
         study, played = self.study, self._play()
         runs = describe_played(study, evaluator, played).assign_attrs(seconds=played.seconds)
         runs["settled"] = "run", settled(study, evaluator, played, runs.get("stationary"))
+        runs = runs.assign(inspected_variables(played))
         if (estimated := _estimates(played)) is not None:
             runs["estimate"] = ("run", *BY_STATE), estimated
         if played.paths.shape[1] == len(played.times):
@@ -114,45 +126,7 @@ class Simulator:
         return {"runs": runs, **_LEARNING[type(study.model)](study, evaluator, played, runs)}
 
 
-def describe_played(study: Study, evaluator: Evaluator[Any], played: Played) -> xr.Dataset:
-    """How each run ended, and what its last policy is worth."""
-    runs = evaluator.describe_runs(_outcomes(played), _starts(study, played), played.mixed)
-    found = {"status": Status.labels(played.status), "periods": played.periods}
-    runs = runs.assign(along("run", found | dict(_gains(evaluator, played))))
-    return runs.assign(policy=(("run", *evaluator.axes), played.paths[:, -1]))
-
-
-def figures_of(study: Study, evaluator: Evaluator[Any], played: Played) -> dict[Any, Any]:
-    """The numbers of `describe_played`. For a few runs on a grid, naming axes is most of that."""
-    figures = evaluator.figures(_outcomes(played), _starts(study, played), played.mixed)
-    return {**figures, **dict(_gains(evaluator, played))}
-
-
-def _starts(study: Study, played: Played) -> Any:
-    """[run]: the state from which its long run is measured, or -1 for a uniformly drawn one.
-
-    Q-learners stop exploring, and so where they have got to can decide what they earn.
-    """
-    if study.has_q_learner or played.paths.dtype.kind == "i":
-        return played.kept["world", "state"]
-    return np.full(len(played.paths), -1)
-
-
-def _gains(evaluator: Evaluator[Any], played: Played) -> Iterator[tuple[str, Array]]:
-    if benchmarks := evaluator.benchmarks:
-        for name, key in (("earned_gain", "late payoffs"), ("learning_gain", "mean payoffs")):
-            yield name, np.where(played.is_sound, benchmarks.gain_of(played.arrays[key]), np.nan)
-        if ("world", "sequel") in played.kept:
-            yield "rematched_gain", benchmarks.gain_of(played.kept["world", "sequel"])
-
-
 def _estimates(played: Played) -> Array | None:
     """[run, player, state]: the learners' own last values, where they keep any."""
     recorded = {key: values[:, -1] for key, values in played.records.items()}
     return played.by_player(recorded | dict(played.kept), "value", axis=1)
-
-
-def _outcomes(played: Played) -> Any:
-    """The last policies. A run that broke off has none to value, if it can be left blank."""
-    last = played.paths[:, -1]
-    return last if last.dtype.kind == "i" else np.where(played.is_sound, last.T, np.nan).T

@@ -36,7 +36,7 @@ def variables_and_values(
     dataset["value"] = (*_ALONG, *BY_STATE), values(model, played.paths[completed])
     if (estimated := played.by_player(played.records, "value", axis=2)) is not None:
         dataset["estimate"] = (*_ALONG, *BY_STATE), estimated[completed]
-    if not ode.why_none():
+    if not (study.has_q_learner or ode.why_none()):
         dataset["gap"] = _gaps(ode, variables, len(completed))
         if model.is_zero_sum and learners[0].kind == learners[1].kind and not ode.equilibria.rules:
             dataset["lyapunov"] = (*_ALONG, "state"), _lyapunov(ode, variables, dataset)

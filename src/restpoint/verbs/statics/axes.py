@@ -26,8 +26,10 @@ class Span:
                 fix = 'Give a key of the game or a learner, such as "game.discount".'
                 raise InputError(f"{table}.parameter", f"cannot be traced. {fix}", axis.parameter)
         corners = [(0.0, 1.0), (1.0, 0.0)] if len(axes) > 1 else []
-        for shares in [*((share,) * len(axes) for share in _CHECKED), *corners]:
-            self._predictor(*shares, checked=True)
+        places = [*((share,) * len(axes) for share in _CHECKED), *corners]
+        if len({self._predictor(*shares, checked=True).method for shares in places}) > 1:
+            problem = "reaches a temperature of 0, where the learners' field jumps."
+            raise InputError([*axes][-1], f"{problem} Narrow the range.")
 
     def changes(self, *shares: float) -> dict[str, float]:
         pairs = zip(self.axes.values(), shares, strict=True)
@@ -49,7 +51,11 @@ class Span:
         if reason := predictor.system.why_none():
             where = " and ".join(f"{key} = {value:g}" for key, value in changes.items())
             raise InputError(table, f"reaches {where}. {reason} Narrow the range.")
-        if checked and (size := len(predictor.system.timescales.levels)) > MOST_COORDINATES:
+        if (
+            checked
+            and predictor.method == "field"
+            and (size := len(predictor.system.timescales.levels)) > MOST_COORDINATES
+        ):
             limit = f"the limit is {MOST_COORDINATES}"
             raise InputError(table, f"cannot follow an ODE of {size:,} variables: {limit}.")
         return predictor

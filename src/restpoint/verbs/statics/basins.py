@@ -14,6 +14,7 @@ from restpoint.dynamics.stability import Stability
 from restpoint.verbs.predict.matching import shares_of
 from restpoint.verbs.predict.portrait import parting_plane, spread_over
 from restpoint.verbs.predict.predictors import AnyPredictor
+from restpoint.verbs.statics.q_learning.basins import describe_greedy_basins
 
 MOST_STARTS = 1_000_000
 MOST_VARIABLES = 120
@@ -24,19 +25,24 @@ _JITTER = 1e-3  # a slice may lie in a symmetric subspace, in which a saddle att
 def check_basins(predictor: AnyPredictor, starts: int) -> None:
     if not (isinstance(starts, int | np.integer) and 1 <= starts <= MOST_STARTS):
         raise InputError("starts", f"should be a whole number from 1 to {MOST_STARTS:,}.", starts)
-    if not predictor.system.why_none() and (size := _size(predictor)) > MOST_VARIABLES:
+    if has_field(predictor) and (size := _size(predictor)) > MOST_VARIABLES:
         problem = f"gives an ODE of {size:,} variables, and the limit for basins is"
         raise InputError("game", f"{problem} {MOST_VARIABLES}.")
 
 
 def has_rival_attractors(predictor: AnyPredictor) -> bool:
     """Whether the ODE is small, and where it leads depends on the start."""
-    if predictor.system.why_none() or _size(predictor) > MOST_VARIABLES / 4:
+    if not has_field(predictor) or _size(predictor) > MOST_VARIABLES / 4:
         return False
     return (
         Attractors(predictor.system.search(), predictor.cycles).stability.count(Stability.STABLE)
         > 1
     )
+
+
+def has_field(predictor: AnyPredictor) -> bool:
+    """Whether its learners have an ODE that Newton's method and the usual integrators can take."""
+    return predictor.method == "field" and not predictor.system.why_none()
 
 
 def _size(predictor: AnyPredictor) -> int:
@@ -58,8 +64,14 @@ def uniform_starts(predictor: AnyPredictor, count: int) -> Array:
 def describe_basins(
     predictor: AnyPredictor, starts: int, workers: int | None
 ) -> dict[str, xr.Dataset]:
-    if predictor.system.why_none():
-        return {}
+    if not has_field(predictor):
+        greedy: Any = predictor
+        is_followed = predictor.method == "inclusion" and greedy.is_followed
+        return (
+            {"basins": describe_greedy_basins(greedy, starts, workers)}
+            if is_followed
+            else predictor.ladder()
+        )
     points, cycles = len(predictor.system.search().sets), len(predictor.cycles)
     drawn, side = uniform_starts(predictor, starts), int(np.clip(np.sqrt(starts / 4), 24, 60))
     model = predictor.evaluator.model

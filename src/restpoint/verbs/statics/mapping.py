@@ -48,9 +48,7 @@ def gather(cells: Sequence[dict[str, Any]], axes: dict[str, Any]) -> xr.Dataset:
 
 
 def describe_map(span: Span) -> xr.Dataset:
-    first, second = span.axes.values()
-    assert isinstance(second, Against)
-    shares = np.linspace(0, 1, second.cells).tolist()
+    shares = map_shares(span)
     summaries = {}
 
     def summarise(row: int, column: int, cell: Cell) -> None:
@@ -63,9 +61,21 @@ def describe_map(span: Span) -> xr.Dataset:
         chart(
             lambda row, column: span.at(shares[column], shares[row]).system, len(shares), summarise
         )
-    axes = dict(zip(_SIDES, (second, first), strict=True))
-    values = {side: [*map(axis.value, shares)] for side, axis in axes.items()}
-    dataset = gather([summaries[place] for place in sorted(summaries)], values)
+    return map_dataset(span, [summaries[place] for place in sorted(summaries)])
+
+
+def map_shares(span: Span) -> list[float]:
+    """The places of the cells along either side, as shares of its range."""
+    _, second = span.axes.values()
+    assert isinstance(second, Against)
+    return np.linspace(0, 1, second.cells).tolist()
+
+
+def map_dataset(span: Span, cells: Sequence[dict[str, Any]]) -> xr.Dataset:
+    """The cells come a row at a time, and the first parameter varies along a row."""
+    axes = dict(zip(_SIDES, [*span.axes.values()][::-1], strict=True))
+    values = {side: [*map(axis.value, map_shares(span))] for side, axis in axes.items()}
+    dataset = gather(cells, values)
     for side, axis in axes.items():
         own = span.own_value(axis)
         dataset[side].attrs = {

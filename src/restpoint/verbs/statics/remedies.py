@@ -14,6 +14,11 @@ from restpoint.study.study import Study
 from restpoint.verbs.predict.predictors import AnyPredictor, predictor_of
 from restpoint.verbs.statics.basins import check_basins, flow_from, uniform_starts
 from restpoint.verbs.statics.mapping import gather, learnable
+from restpoint.verbs.statics.q_learning.remedies import (
+    default_changes,
+    predicted_cell,
+    simulated_cell,
+)
 
 STARTS = 200
 
@@ -60,11 +65,13 @@ class RemedyTable:
 
     def datasets(self, workers: int | None) -> dict[str, xr.Dataset]:
         axes = {"market": [*self._markets], "learner": [*self._learners]}
-        cells = [_summary(cell, workers) for cell in self._cells]
+        cells = [_cell(predictor, workers) for predictor in self._cells]
         return {"remedies": gather(cells, axes).assign_attrs(starts=STARTS)}
 
 
 def _by_default(study: Study) -> Remedies:
+    if study.has_q_learner and (changes := default_changes(study)):
+        return Remedies(changes=changes)
     if getattr(study.game, "monitoring", None) is None:
         example = 'changes = { impatient = { "game.discount" = 0.5 } }'
         raise InputError("remedies", f"missing. Add a [remedies] table with, say, {example}.")
@@ -79,6 +86,14 @@ def _name(study: Study, learner: Any, taken: dict[str, Study]) -> str:
     if isinstance(learner, str) or not settings:
         return f"{kind} (defaults)" if kind in taken else kind
     return f"{kind} ({settings})"
+
+
+def _cell(predictor: AnyPredictor, workers: int | None) -> dict[str, Any]:
+    """Q-learners are also simulated, since their usual steps are far from the limit."""
+    found = (
+        _summary(predictor, workers) if predictor.method == "field" else predicted_cell(predictor)
+    )
+    return found | (simulated_cell(predictor.study) if predictor.study.has_q_learner else {})
 
 
 def _summary(predictor: AnyPredictor, workers: int | None) -> dict[str, Any]:

@@ -83,7 +83,7 @@ def _breaks(variants: Variants, levers: dict[str, float], point: Array, version:
     with progress_bar("Pushing each setting") as progress:
         for k, (key, value) in enumerate(levers.items()):
             for factor in (2.0, 0.5):
-                span = _furthest(variants, key, value, factor * value) - value
+                span = furthest_valid(variants, key, value, factor * value) - value
 
                 def at(
                     share: float, key: str = key, value: float = value, span: float = span
@@ -104,7 +104,7 @@ def _breaks(variants: Variants, levers: dict[str, float], point: Array, version:
     return xr.Dataset(variables, {"lever": np.array([*levers], dtype=str)})
 
 
-def _furthest(variants: Variants, key: str, valid: float, wanted: float) -> float:
+def furthest_valid(variants: Variants, key: str, valid: float, wanted: float) -> float:
     """The value nearest to `wanted` that the setting can take, by bisection."""
     trial = wanted
     for _ in range(10):

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from functools import cached_property
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import xarray as xr
@@ -25,6 +25,9 @@ from restpoint.verbs.predict.predictor import describe_cycles
 from restpoint.verbs.simulate.simulator import Simulator
 from restpoint.verbs.statics.axes import Span
 from restpoint.verbs.statics.mapping import describe_map
+from restpoint.verbs.statics.q_learning.mapping import describe_greedy_map
+from restpoint.verbs.statics.q_learning.simulated import simulated_trace
+from restpoint.verbs.statics.q_learning.tracing import GreedyTrace
 
 _STATIONS = np.arange(41) / 40
 # Positions among the stations. The middle is left out, since users put thresholds there.
@@ -62,11 +65,14 @@ class Tracer:
     def _stations(self) -> Array:
         return np.unique([*_STATIONS, *self._own_share, *self._simulated])
 
+    @property
+    def _searched(self) -> list[float]:
+        return sorted({*_STATIONS[[*_SEARCHED]].tolist(), *self._own_share})
+
     @cached_property
     def _diagram(self) -> Diagram:
-        searched = sorted({*_STATIONS[[*_SEARCHED]].tolist(), *self._own_share})
         with progress_bar("Following rest points"):
-            return trace(lambda share: self._span.at(share).system, self._stations, searched)
+            return trace(lambda share: self._span.at(share).system, self._stations, self._searched)
 
     @cached_property
     def _rows(self) -> list[tuple[int, Node]]:
@@ -83,10 +89,24 @@ class Tracer:
         return dict(found)
 
     def datasets(self) -> dict[str, xr.Dataset]:
+        if (first := cast(Any, self._span.at(0.0))).method != "field":
+            return (
+                self._of_greedy_learners()
+                if first.can_be_varied
+                else self._simulated_trace(self._axis.runs)
+            )
         datasets = {"branches": self._branches, "events": self._events(), **self._cycles()}
         if self._plane:
             datasets["map"] = describe_map(self._plane)
         return datasets
+
+    def _of_greedy_learners(self) -> dict[str, xr.Dataset]:
+        with progress_bar("Following rest points"):
+            datasets = GreedyTrace(self._span, self._stations.tolist(), self._searched).datasets()
+        return datasets | ({"map": describe_greedy_map(self._plane)} if self._plane else {})
+
+    def _simulated_trace(self, runs: int | None) -> dict[str, xr.Dataset]:
+        return simulated_trace(self._span, self._simulated, runs)
 
     @cached_property
     def _branches(self) -> xr.Dataset:
@@ -226,8 +246,14 @@ class Tracer:
         joined = xr.concat(parts, "cycle", "all", "minimal", "override", join="outer")
         return {"traced_cycles": joined.drop_vars("multiplier")}
 
+    @property
+    def _runs(self) -> int:
+        return self._axis.runs or min(_RUNS, self._study.simulation.runs)
+
     def simulators(self, executor: Executor) -> dict[float, Simulator]:
-        runs = {"simulation.runs": self._axis.runs or min(_RUNS, self._study.simulation.runs)}
+        if self._study.has_q_learner:
+            return {}
+        runs = {"simulation.runs": self._runs}
         with inside("trace"):
             return {
                 share: Simulator(self._span.variants.at(self._span.changes(share) | runs), executor)
@@ -235,7 +261,14 @@ class Tracer:
             }
 
     def runs(self, simulators: dict[float, Simulator]) -> dict[str, xr.Dataset]:
-        """Where runs end at some stations, and the nearest row of `branches` to each."""
+        """Where runs end at some stations, and the nearest row of `branches` to each.
+
+        Of Q-learners' runs only the means are kept, unless those are the trace itself.
+        """
+        if self._study.has_q_learner:
+            first = cast(Any, self._span.at(0.0))
+            is_traced = first.method == "field" or first.can_be_varied
+            return self._simulated_trace(self._runs) if is_traced else {}
         shares, finals, nearest, gaps = [], [], [], []
         for share, simulator in simulators.items():
             final, rows = simulator.outcomes(), self._by_share.get(share, [])

@@ -8,8 +8,8 @@ from restpoint.verbs.predict.predictors import predictor_of
 from restpoint.verbs.predict.verb import PredictionResults
 from restpoint.verbs.saving import Datasets, Folder, Overrides, carry_out
 from restpoint.verbs.statics.basins import check_basins, describe_basins
+from restpoint.verbs.statics.levers import describe_levers
 from restpoint.verbs.statics.remedies import RemedyTable
-from restpoint.verbs.statics.sensitivities import describe_sensitivities
 from restpoint.verbs.statics.tracing import Tracer
 
 
@@ -71,7 +71,7 @@ def sensitivities(
         PredictionResults,
         predictor.study,
         out,
-        lambda: predictor.datasets() | describe_sensitivities(predictor),
+        lambda: predictor.datasets() | describe_levers(predictor),
     )
 
 

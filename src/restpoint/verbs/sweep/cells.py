@@ -23,8 +23,9 @@ from restpoint.study.sweep import sweep_values
 from restpoint.study.variants import Variants
 from restpoint.verbs.audit.findings import check_market, describe_audit
 from restpoint.verbs.audit.verdict import Verdict
+from restpoint.verbs.played import describe_played, figures_of
 from restpoint.verbs.simulate.settling import can_settle, late_times, settled
-from restpoint.verbs.simulate.simulator import describe_played, figures_of, portable
+from restpoint.verbs.simulate.simulator import portable
 
 _MEANS = (
     "profit_gain",

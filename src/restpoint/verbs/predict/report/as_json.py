@@ -12,6 +12,11 @@ from restpoint.results.plain import pairs, plain, rows
 WORTH = ("policy", "value", "exploitability", "stationary", *OUTCOMES)
 _RATES = ("decay_rate", "steps_too_small", "still_repels", "covariance", "asymptotic_covariance")
 _POINT = (
+    "kind",
+    "name",
+    "q",
+    "together",
+    "margin",
     "stability",
     *WORTH,
     "symmetric",
@@ -40,6 +45,12 @@ def prediction(facts: Facts, _: dict[str, Any]) -> dict[str, Any]:
         found["rates"] = rows(facts, rates, "rest_point", *_RATES)
     if "minimax" in facts:
         found["minimax_values"] = plain(facts["minimax"]["value"])
+    if "attractors" in facts:
+        names = "attractor", "rest_point", "share", "own_share", "step"
+        found["attractors"] = rows(facts, facts["attractors"], *names, *_POINT)
+    if "decay" in facts:
+        names = "from_period", "until_period", "from_exploration", "until_exploration"
+        found["decay"] = rows(facts, facts["decay"], *names, *_POINT)
     if "cycles" in facts:
         found["cycles"] = cycle_rows(facts, facts["cycles"])
     return found
@@ -54,6 +65,8 @@ def benchmarks(facts: Facts, _: dict[str, Any]) -> dict[str, Any]:
 
 def _points(facts: Facts, name: str) -> list[dict[str, Any]]:
     found = rows(facts, facts[name], *_POINT)
+    if not facts.has_field:
+        return [row | {"eigenvalues": None, "continuum": None} for row in found]
     for row, point in zip(found, facts.points(name), strict=True):
         row["eigenvalues"] = pairs(point, "eigenvalue")
         members = facts.members(point)

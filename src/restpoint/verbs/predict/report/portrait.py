@@ -54,8 +54,10 @@ def draw_outcomes(
 
     `arrived` is the area of the dot of a run that ended at a rest point.
     """
-    if "runs" in facts:
-        final = project(facts["runs"]["policy"].values[:MOST_DOTS])
+    if "runs" in facts and (facts.has_paths or "late_policy" in facts["runs"]):
+        final = project(
+            facts["runs"].get("late_policy", facts["runs"]["policy"]).values[:MOST_DOTS]
+        )
         colours = run_colours(facts)[:MOST_DOTS]
         at = facts["match"]["rest_point"].values[:MOST_DOTS] if "match" in facts else 0
         axes.scatter(

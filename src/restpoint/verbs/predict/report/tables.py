@@ -20,7 +20,7 @@ def rest_points(facts: Facts) -> Iterator[Table]:
 
 def details(facts: Facts) -> Iterator[Table]:
     about = facts["rest_points"].attrs
-    if "equilibria" in facts and (about["biased"] or "reason" in about):
+    if "equilibria" in facts and (about.get("biased") or "reason" in about):
         yield _points(facts, "equilibria", "Equilibria: rest points of exact best responses")
     if "minimax" in facts:
         yield _minimax(facts)
@@ -32,7 +32,7 @@ def convergence(facts: Facts) -> Iterator[Table]:
     yield Table("rates", "Rates of convergence", rates.rows(facts), note)
 
 
-def _policy(facts: Facts, point: xr.Dataset) -> str:
+def policy_text(facts: Facts, point: xr.Dataset) -> str:
     """A line per player, broken after every few states."""
     lines = []
     for who, what in facts.policy_lines(point):
@@ -58,7 +58,7 @@ def _points(facts: Facts, name: str, title: str) -> Table:
         marks = [f"({text})" for mark, text in _MARKS.items() if point.get(mark)]
         row = {
             "#": str(point["point"].item()),
-            "policy": _policy(facts, point),
+            "policy": policy_text(facts, point),
             "stability": "\n".join([point["stability"].item(), *marks]),
             "leading eigenvalue": figure(real) + pair,
             "exploitability": figure(point["exploitability"].item(), 3),
@@ -104,7 +104,7 @@ def market(facts: Facts) -> Iterator[Table]:
         benchmark = facts["market"].sel(benchmark=name)
         total = figure(benchmark["mean_payoff"].values.sum())
         if "policy" in benchmark:
-            row = {"benchmark": name, "policy": _policy(facts, benchmark)}
+            row = {"benchmark": name, "policy": policy_text(facts, benchmark)}
         else:
             row = {
                 "benchmark": name,

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 import numpy as np
+import xarray as xr
 
 from restpoint.results.facts import FAULTS, LEAST_SETTLED, Facts
 from restpoint.results.wording import count, figure, listing
@@ -22,7 +23,10 @@ def unsettled(facts: Facts) -> Iterator[str]:
         )
         if share:
             yield f"Only {share:.0%} had settled."
-        if not ("match" in facts and np.any(facts["match"].get("on_cycle", False))):
+        match = facts.datasets.get("match", xr.Dataset())
+        if np.any(match.get("kind", "") == "sliding"):
+            yield "Runs about a sliding rest point never settle."
+        elif not np.any(match.get("on_cycle", False)):
             yield "Try more `simulation.periods`; if that does not help, play may never settle."
 
 
@@ -38,7 +42,7 @@ def sentences(facts: Facts) -> Iterator[str]:
         yield f"Of {count(total, 'simulated run')}, {len(took):,} converged{median}."
         if late := ends["period-limit"]:
             yield f"{late:,} hit the limit of {periods} first, and count with their last policies."
-    elif not ("match" in facts and facts.points()):
+    elif not ("match" in facts and (facts.points() or "kind" in facts["match"])):
         yield f"Of {length_of(facts)}, {facts.completed.sum():,} completed."
     for status in filter(ends.get, FAULTS):
         yield f'{count(ends[status], "run")} stopped early, as "{status}"; means leave them out.'

@@ -10,7 +10,7 @@ from restpoint.results.wording import count, figure
 from restpoint.verbs.predict.report.as_json import WORTH
 
 _LARGEST_POLICY = 2000  # numbers; a run's larger policy is only in the saved results
-_RUN = ("name", "estimate", "learning_gain", "settled", "cycle_length", "limit_cycle")
+_RUN = ("name", "estimate", "learning_gain", "settled", "cause", "cycle_length", "limit_cycle")
 
 
 def tables(facts: Facts) -> Iterator[Table]:

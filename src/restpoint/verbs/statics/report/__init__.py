@@ -1,7 +1,14 @@
 """What comparative statics save, and their sections of the report."""
 
 from restpoint.results.sections import Section, Stored
-from restpoint.verbs.statics.report import basins, levers, mapping, remedies, trace_answer
+from restpoint.verbs.statics.report import (
+    basins,
+    levers,
+    mapping,
+    remedies,
+    simulated,
+    trace_answer,
+)
 from restpoint.verbs.statics.report.as_json import statics_json
 from restpoint.verbs.statics.report.trace_tables import branch_table, event_tables
 
@@ -15,6 +22,8 @@ DATASETS = {
     "traced_cycles": Stored(_BRANCHES),
     "traced_runs": Stored(_BRANCHES),
     "map": Stored(_POINTS, 70),
+    "simulated_trace": Stored(_POINTS, 35),
+    "simulated_levers": Stored(_POINTS, 135),
     "remedies": Stored(_POINTS, 80),
 }
 SECTIONS = [
@@ -28,6 +37,14 @@ SECTIONS = [
     ),
     Section(62, "branches", tables=event_tables, cautions=trace_answer.cautions),
     Section(63, "map", mapping.sentences, None, "statics.report.regions:map_figure", heading=_MAP),
+    Section(
+        63,
+        "simulated_trace",
+        simulated.trace_sentences,
+        simulated.trace_tables,
+        "statics.report.diagram:simulated_figure",
+    ),
+    Section(64, "simulated_levers", simulated.lever_sentences, simulated.lever_tables),
     Section(64, "sensitivities", levers.sentences, levers.tables),
     Section(
         65,

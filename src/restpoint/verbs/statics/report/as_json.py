@@ -9,6 +9,10 @@ from restpoint.results.plain import plain, rows
 from restpoint.verbs.predict.report.as_json import cycle_rows
 
 _ROW = (
+    "kind",
+    "name",
+    "q",
+    "attractor_gain",
     "parameter",
     "policy",
     "stability",
@@ -17,7 +21,7 @@ _ROW = (
     "residual",
     "event",
 )
-_EVENT = ("kind", "parameter", "policy", "cause", "multiplicity", "frequency", "timescale")
+_EVENT = ("kind", "name", "parameter", "policy", "cause", "multiplicity", "frequency", "timescale")
 _LEVER = (
     "lever",
     "rank",
@@ -26,7 +30,9 @@ _LEVER = (
     "eigenvalue_slope",
     "eigenvalue_slope_up",
     "eigenvalue_slope_down",
+    "margin_slope",
     "profit_gain_slope",
+    "earned_gain_slope",
     "policy_slope",
 )
 
@@ -36,7 +42,7 @@ def statics_json(facts: Facts, _: dict[str, Any]) -> dict[str, Any]:
     if "traced_cycles" in facts:
         found["traced_cycles"] = cycle_rows(facts, facts["traced_cycles"])
     if "basins" in facts:
-        names = "rest_point", "cycle", "count", "share", "share_low", "share_high"
+        names = "rest_point", "cycle", "attractor", "count", "share", "share_low", "share_high"
         found["basins"] = rows(facts, facts["basins"], *names)
     if "sensitivities" in facts:
         found["sensitivities"] = [
@@ -58,6 +64,13 @@ def statics_json(facts: Facts, _: dict[str, Any]) -> dict[str, Any]:
             for side in ("first", "second")
         }
         found["map"] = axes | {name: plain(variable) for name, variable in data.items()}
+        if "rests" in data:
+            found["map"]["rests"] = dict(
+                zip(plain(data["name"]), plain(data["rests"]), strict=True)
+            )
+    for name in ("simulated_trace", "simulated_levers"):
+        if name in facts:
+            found[name] = rows(facts, facts[name], *map(str, facts[name].data_vars))
     if "remedies" in facts:
         cells = facts["remedies"].stack(cell=("market", "learner")).reset_index("cell")
         found["remedies"] = rows(facts, cells, "market", "learner", *map(str, cells.data_vars))

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 import numpy as np
+import xarray as xr
 
 from restpoint.results.facts import Facts
 from restpoint.results.table import Table, interval, some_of
@@ -15,14 +16,15 @@ _MOST_ROWS = 16
 def attractors(facts: Facts) -> dict[int, str]:
     """A name for each outcome that is stable or was reached, the largest basin first."""
     basins, points = facts["basins"], facts["rest_points"]["stability"].values
-    counts, cycles = basins["count"].values, basins["cycle"].values
+    noun = "cycle" if "cycle" in basins else "attractor"
+    counts, others = basins["count"].values, basins[noun].values
+    names = facts["rest_points"].get("name", xr.DataArray(np.full(len(points), ""))).values
+    names = [f"rest point {k}" + (f" ({name})" if name else "") for k, name in enumerate(names, 1)]
     reached = counts > 0
     reached[1 : 1 + len(points)] |= points == "stable"
     order = 1 + np.argsort(-counts[1:], kind="stable")
     return {
-        int(k): f"cycle {cycles[k]}" if cycles[k] else f"rest point {k}"
-        for k in order
-        if reached[k]
+        int(k): f"{noun} {others[k]}" if others[k] else names[k - 1] for k in order if reached[k]
     }
 
 
@@ -33,6 +35,9 @@ def sentences(facts: Facts) -> Iterator[str]:
     if others := share[[*names][_MOST_TOLD:]].sum():
         ends.append(f"{others:.1%} to others")
     starts = f"{count(basins.sizes['sample'], 'uniformly drawn start')}"
+    if "attractor" in basins:
+        held = facts["attractors"].attrs["held_at"]
+        starts += " for Q" + (f", with exploration held at {held:.0%}" if held else "")
     yield f"Of {starts}, the ODE leads {listing(ends) or 'none to a known attractor'}."
     if unresolved := basins["count"].values[0]:
         yield f"The end of {unresolved:,} is unresolved."
@@ -50,7 +55,8 @@ def tables(facts: Facts) -> Iterator[Table]:
         if "match" in facts:
             match = facts["match"]
             at, on = match["rest_point"].values, np.asarray(match.get("cycle", 0))
-            runs = (at == basin["rest_point"].item()) & (on == basin["cycle"].item())
+            runs = (at == basin["rest_point"].item()) & (on == np.asarray(basin.get("cycle", 0)))
+            runs &= not basin.get("attractor", 0)
             row["share of runs"] = f"{runs.mean():.1%}"
         rows.append(row)
     note = "Starts follow the ODE without noise. Noise can carry a run into another basin."

@@ -15,7 +15,8 @@ from matplotlib.ticker import PercentFormatter
 from restpoint.core.arrays import Array
 from restpoint.results.facts import Facts
 from restpoint.results.style import FAINT, INK, PALETTE, Plan, new_figure, parameter_axis, short
-from restpoint.verbs.statics.report.stretches import Traced
+from restpoint.verbs.predict.report.q_figures import draw_means
+from restpoint.verbs.statics.report.stretches import Traced, plain_name
 from restpoint.verbs.statics.report.trace_answer import EVENTS
 
 Height = Callable[[xr.Dataset], Array | None]
@@ -60,7 +61,7 @@ def _diagram(facts: Facts) -> Figure:
         axes.set_ylabel(label)
         if label == "profit gain":
             axes.yaxis.set_major_formatter(PercentFormatter(1.0))
-            keys |= _ranks(axes, traced.data)
+            keys |= _ranks(axes, traced.data) | _averages(axes, facts)
         if label.startswith("leading"):
             axes.axhline(0, color=FAINT, lw=0.8, zorder=0)
             _show_the_crossing(axes, traced.data["leading_real"].values)
@@ -84,7 +85,7 @@ def _panels(facts: Facts) -> dict[str, Height]:
     def variable(name: str) -> Height:
         return lambda rows: rows[name].values if name in rows else None
 
-    if np.isfinite(data["leading_real"]).any():
+    if np.isfinite(data.get("leading_real", np.nan)).any():
         panels["leading eigenvalue, real part"] = variable("leading_real")
     if "profit_gain" in data:
         panels["profit gain"] = variable("profit_gain")
@@ -143,6 +144,38 @@ def _ranks(axes: Axes, data: xr.Dataset) -> dict[str, Line2D]:
             places = data["parameter"][rows], data["profit_gain"][rows]
             (keys[name.replace("_", " ")],) = axes.plot(*places, ls="none", **look)
     return keys
+
+
+def _averages(axes: Axes, facts: Facts) -> dict[str, Line2D]:
+    """The profit gains of Q-learners' attractors and of their runs, where those are known."""
+    data, keys = facts["branches"], {}
+    if np.isfinite(data.get("attractor_gain", np.nan)).any():
+        places = data["parameter"], data["attractor_gain"]
+        (keys["time average about it"],) = axes.plot(*places, "*", color=INK, ms=7)
+    if "simulated_trace" in facts and "profit_gain" in (runs := facts["simulated_trace"]):
+        (keys["mean of runs"],) = axes.plot(
+            runs["parameter"], runs["profit_gain"], **_RUNS | {"ms": 7}
+        )
+    return keys
+
+
+def simulated_figure(facts: Facts) -> dict[str, Plan]:
+    caption = "Simulated outcomes against the parameter, with bars of two standard errors each way."
+    return (
+        {}
+        if "branches" in facts
+        else {"diagram": Plan(partial(_simulated, facts["simulated_trace"]), caption)}
+    )
+
+
+def _simulated(data: xr.Dataset) -> Figure:
+    figure, data = new_figure(4.8, 3.4), data.sortby("parameter")
+    axes = figure.subplots()
+    draw_means(axes, data["parameter"], data)
+    parameter_axis(
+        axes.xaxis, short(plain_name(data.attrs["parameter"]), 48), data.attrs["range"], data.attrs
+    )
+    return figure
 
 
 def _show_the_crossing(axes: Axes, leading: Array) -> None:

@@ -12,6 +12,7 @@ from restpoint.verbs.statics.report.stretches import plain_name
 from restpoint.verbs.statics.report.trace_answer import EVENTS
 
 _MOST_ROWS = 10
+_SLOPES = ("eigenvalue", "margin", "policy", "profit_gain")
 
 
 def _featured(facts: Facts) -> tuple[xr.Dataset, xr.Dataset]:
@@ -47,23 +48,24 @@ def tables(facts: Facts) -> Iterator[Table]:
         if "breaks_at" in lever:
             row["ends it at"] = _break(lever)
         row["effect of 1%"] = f"{figure(effect, 2)} ({way})" if effect > 0 else "-"
-        slopes = {
-            "eigenvalue": lever["eigenvalue_slope"],
-            "policy": abs(lever["policy_slope"]).max(),
-        }
-        slopes |= (
-            {"profit gain": lever["profit_gain_slope"]} if "profit_gain_slope" in lever else {}
-        )
+        slopes = {name: lever[f"{name}_slope"] for name in _SLOPES if f"{name}_slope" in lever}
+        slopes["policy"] = abs(slopes["policy"]).max()
         rows.append(
-            row | {f"{name} slope": figure(round(s.item(), 5), 3) for name, s in slopes.items()}
+            row
+            | {
+                f"{name} slope".replace("_", " "): figure(round(s.item(), 5), 3)
+                for name, s in slopes.items()
+            }
         )
     note = (
         "Each setting was pushed to half and to double its value. " if "breaks_at" in levers else ""
     ) + (
-        "The effect is what a 1% change, in the worse direction, adds to the leading real part. "
+        f"The effect is what a 1% change, in the worse direction, {_effect(levers)}. "
         "Slopes are per unit of the setting, and hold only nearby; the policy's is of its most "
         "sensitive entry."
     )
+    if point.get("kind") == "sliding":
+        note += " Paths may leave a sliding point before it ends: `trace` shows where."
     if idle := [*map(plain_name, levers["lever"].values[levers["idle"].values])]:
         names = listing(idle) if len(idle) <= 8 else count(len(idle), "setting")
         note += f" Without effect: {names}."
@@ -75,3 +77,9 @@ def _break(lever: xr.Dataset) -> str:
         value, change = lever["breaks_at"].item(), lever["change"].item()
         return f"{figure(value)} ({change:+.1%})\n({EVENTS[kind]})"
     return "not known" if kind else "-"
+
+
+def _effect(levers: xr.Dataset) -> str:
+    if "margin_slope" in levers:
+        return "takes from the margin: the least lead in Q of a greedy action, over the stakes"
+    return "adds to the leading real part"

@@ -34,16 +34,22 @@ def regions(data: xr.Dataset) -> tuple[Indexes, list[str]]:
 
 def sentences(facts: Facts) -> Iterator[str]:
     data = facts["map"]
-    kinds, names = regions(data)
     first, second = (plain_name(data[side].attrs["parameter"]) for side in ("first", "second"))
-    told = [f"{(kinds == k).sum():,} with {names[k]}" for k in np.unique(kinds)[::-1]]
-    what = f"what can be learnt over {first} and {second}"
-    yield f"The map of {what} has {kinds.size:,} cells: {listing(told)}."
+    if "rests" in data:
+        counts = data["rests"].sum(["first", "second"]).to_series().nlargest(2 * _MOST_COUNTED)
+        told = [f"{number:,} with {name}" for name, number in counts.items()]
+        told = told or [f"{(data['stable'] > 0).sum().item():,} with a strict rest point"]
+    else:
+        kinds, names = regions(data)
+        told = [f"{(kinds == k).sum():,} with {names[k]}" for k in np.unique(kinds)[::-1]]
+    what = f"{'the rest points' if 'rests' in data else 'what can be learnt'} over {first} and {second}"
+    yield f"The map of {what} has {data['stable'].size:,} cells: {listing(told)}."
     if "profit_gain" in data and data["profit_gain"].max() > HIGH_GAIN:
         best = data.isel(data["profit_gain"].argmax(...))
         place = (
             f"{first} {figure(best['first'].item())} and {second} {figure(best['second'].item())}"
         )
-        yield f"The highest gain found there is {best['profit_gain'].item():.0%}, at {place}."
+        where = "at a strict point" if "rests" in data else "there"
+        yield f"The highest gain found {where} is {best['profit_gain'].item():.0%}, at {place}."
     if doubts := data["in_doubt"].values.sum():
         yield f"In {doubts:,} of the cells, the search may have missed rest points."

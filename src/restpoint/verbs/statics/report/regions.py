@@ -1,5 +1,6 @@
 """Pictures of regions: a slice of the basins, and the map of two parameters."""
 
+import math
 from collections.abc import Sequence
 from functools import partial
 
@@ -34,11 +35,16 @@ def basins_figure(facts: Facts) -> dict[str, Plan]:
     how = "other entries of the policy follow the axis that they resemble, or start midway"
     if facts["basins"].attrs["form"] == "triangle":
         how = "every player starts with this mix of three actions, in every state"
+    if facts["basins"].attrs["form"] == "q":
+        how = "every learner starts with these values of Q, in every state"
     caption = f"Where the ODE leads from a slice of the starts: {how}."
     return {"basins": Plan(partial(_basins, facts), caption)}
 
 
 def map_figure(facts: Facts) -> dict[str, Plan]:
+    if "rests" in facts["map"]:
+        caption = "Where each named policy is a rest point, and what the strict points come to. Lines mark the study's own values."
+        return {"map": Plan(partial(_policy_regions, facts["map"]), caption)}
     caption = "The stable rest points found in each cell. Lines mark the study's own values."
     if "profit_gain" in facts["map"]:
         caption += f" A profit gain counts from {HIGH_GAIN:.0%}."
@@ -122,10 +128,51 @@ def _map(data: xr.Dataset) -> Figure:
     else:
         panels[0].set_box_aspect(0.7)
     for axes in panels:
-        for axis, side in ((axes.xaxis, data["first"]), (axes.yaxis, data["second"])):
-            parameter_axis(
-                axis, short(plain_name(side.parameter), 48), side.values[[0, -1]], side.attrs
-            )
+        _label_sides(axes, data)
     keys = [Patch(color=_REGIONS[k], label=names[k]) for k in np.unique(kinds)]
     figure.legend(handles=keys, loc="outside lower center", ncols=3)
+    return figure
+
+
+def _label_sides(axes: Axes, data: xr.Dataset) -> None:
+    for axis, side in ((axes.xaxis, data["first"]), (axes.yaxis, data["second"])):
+        parameter_axis(
+            axis, short(plain_name(side.parameter), 48), side.values[[0, -1]], side.attrs
+        )
+
+
+def _policy_regions(data: xr.Dataset) -> Figure:
+    """A panel for each of the policies with the largest regions, and a last for all strict points."""
+    names = data["name"].sortby(-data["rests"].sum(["first", "second"])).values[: len(PALETTE) - 1]
+    columns = 2 if len(names) in (1, 3) else min(len(names) + 1, 3)
+    rows = math.ceil((len(names) + 1) / columns)
+    figure = new_figure(9.6, rows * (3.7 if columns < 3 else 3.1))
+    panels = [figure.add_subplot(rows, columns, k + 1) for k in range(len(names) + 1)]
+    for axes, name, colour in zip(panels, names, PALETTE, strict=False):
+        _paint(
+            axes,
+            data["first"],
+            data["second"],
+            data["rests"].sel(name=name).values - 1,
+            [colour + "99"],
+        )
+        axes.set_title(short(name, 40), size=10)
+    shown, label = (
+        ("profit_gain", "best profit gain at a strict point")
+        if "profit_gain" in data
+        else ("stable", "strict points")
+    )
+    mesh = panels[-1].pcolormesh(
+        data["first"],
+        data["second"],
+        data[shown],
+        cmap="cividis",
+        vmin=0,
+        vmax=1 if shown == "profit_gain" else None,
+        rasterized=True,
+    )
+    figure.colorbar(mesh, format=PercentFormatter(1.0) if shown == "profit_gain" else None)
+    panels[-1].set_title(label, size=10)
+    for axes in panels:
+        _label_sides(axes, data)
     return figure

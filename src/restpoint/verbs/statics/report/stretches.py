@@ -111,6 +111,13 @@ class Traced:
             return f"for any {self.name} in the range"
         return f"for {self.name} {' or '.join(told(*span) for span in ranges)}"
 
+    def named(self, stretch: Stretch) -> str:
+        """The name of a Q-learner's policy along it, or nothing."""
+        if "name" not in self.data:
+            return ""
+        name = next(filter(None, self.data["name"].values[stretch.rows].tolist()), "")
+        return f"a sliding point {name}" if name.startswith("near") else name
+
     def gains(self, stretches: list[Stretch]) -> str:
         """The range of profit gains on them, or nothing."""
         if "profit_gain" not in self.data:

@@ -24,6 +24,7 @@ def sentences(facts: Facts) -> Iterator[str]:
     found = branches + _events(facts, traced)
     yield f"As {traced.name} goes from {low} to {high}, the trace finds {found}."
     yield from _static_nash(traced)
+    yield from _named(traced)
     yield from _learnable(traced)
     if number and not traced.data.attrs["trace_in_doubt"]:
         may_hold = traced.union(
@@ -74,11 +75,22 @@ def _static_nash(traced: Traced) -> Iterator[str]:
         yield f"With these learners, the static Nash equilibrium {', and '.join(told)}."
 
 
+def _named(traced: Traced) -> Iterator[str]:
+    """Where each of Q-learners' well-known policies is stable."""
+    groups: dict[str, list[Stretch]] = defaultdict(list)
+    for stretch in traced.stretches:
+        if stretch.stability == "stable" and (name := traced.named(stretch)):
+            groups[name].append(stretch)
+    for name, group in [*groups.items()][: 2 * _MOST_TOLD]:
+        verb = "stay about" if name.startswith("a sliding") else "settle at"
+        yield f"Learners can {verb} {name} {traced.where(traced.union(group))}."
+
+
 def _learnable(traced: Traced) -> Iterator[str]:
     """The other stable stretches. Those over the same range share a sentence."""
     groups: dict[str, list[Stretch]] = defaultdict(list)
     for stretch in traced.stretches:
-        if stretch.stability == "stable" and not stretch.is_nash:
+        if stretch.stability == "stable" and not (stretch.is_nash or traced.named(stretch)):
             groups[traced.where([stretch.range])].append(stretch)
     if len(groups) > _MOST_TOLD:
         every = [stretch for group in groups.values() for stretch in group]
@@ -95,6 +107,8 @@ def cautions(facts: Facts) -> Iterator[str]:
     if stalled := data["number"].values[(data["ends"].values == "stalled").any(axis=1)].tolist():
         which = numbered("branch", "branches", stalled)
         yield f"The trace stalled on {which}, and is incomplete there."
+    if "kind" in data and ((data["kind"] == "sliding") & (data["stability"] == "stable")).any():
+        yield "Where a sliding point stops holding paths is known only to about a fortieth of the range."
     if data.attrs["trace_in_doubt"]:
         yield "The trace may have missed some branches."
     if values := [*map(Traced(data).number, data["unfollowed"].values)]:

@@ -17,6 +17,7 @@ _CAUSES = {
     "bound": "an action meets a bound",
     "tie": "a response stops or starts being\nthe global best",
     "support": "an action enters or leaves play",
+    "meeting": "two values of Q meet",
     "kink": "the field has a kink or a jump",
 }
 
@@ -33,7 +34,7 @@ def event_tables(facts: Facts) -> Iterator[Table]:
 
 def _branches(traced: Traced) -> Table:
     data, rows = traced.data, []
-    for stretch in traced.stretches[:_MOST_ROWS]:
+    for stretch in sorted(traced.stretches, key=lambda own: not traced.named(own))[:_MOST_ROWS]:
         stalled = "stalled" in data["ends"].values[stretch.branch - 1]
         row = {
             "branch": str(stretch.branch)
@@ -42,6 +43,8 @@ def _branches(traced: Traced) -> Table:
             traced.name: " to ".join(traced.number(end, 6) for end in stretch.range),
             "verdict": stretch.stability,
         }
+        if "kind" in data:
+            row["rest point"] = traced.named(stretch) or data["kind"].values[stretch.rows][0]
         if "profit_gain" in data:
             row["profit gain"] = traced.gains([stretch]) or "-"
         if "consumer_surplus" in data:
@@ -49,11 +52,10 @@ def _branches(traced: Traced) -> Table:
             ends = dict.fromkeys(map(figure, (surplus.min(), surplus.max())))
             row["consumer surplus"] = " to ".join(ends)
         rows.append(row)
-    worst = data["residual"].values.max(initial=0.0)
-    note = (
-        f"Followed from full searches at {data.attrs['searches']} values. The largest residual of "
-        f"the {data.sizes['row']:,} points is {worst:.0e}. "
-    )
+    note = f"Followed from full searches at {data.attrs['searches']} values. "
+    if "residual" in data:
+        worst = data["residual"].values.max(initial=0.0)
+        note += f"The largest residual of the {data.sizes['row']:,} points is {worst:.0e}. "
     return Table(
         "branches",
         f"Rest points as {traced.name} moves",
@@ -88,6 +90,8 @@ def _events(events: xr.Dataset, traced: Traced) -> Table:
 def _meaning(event: xr.Dataset) -> str:
     if cause := event["cause"].item():
         return _CAUSES[cause]
+    if "multiplicity" not in event:
+        return "two sliding points meet and vanish"
     times = event["multiplicity"].item()
     text = {
         "fold": "two rest points meet and vanish",

@@ -1,0 +1,1 @@
+"""The limit of epsilon-greedy Q-learners, which is a differential inclusion in Q-space."""

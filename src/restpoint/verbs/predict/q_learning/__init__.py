@@ -1,0 +1,1 @@
+"""The prediction for studies with a Q-learner."""

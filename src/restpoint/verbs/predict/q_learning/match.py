@@ -1,0 +1,64 @@
+"""The dataset `match` of runs with a Q-learner: the kind of place at which each one ended."""
+
+from typing import NamedTuple
+
+import numpy as np
+import xarray as xr
+from numpy.typing import NDArray
+
+from restpoint.core.arrays import Array, Indexes
+from restpoint.results.facts import FAULTS
+from restpoint.study.study import Study
+from restpoint.verbs.predict.matching import shares_of
+
+KINDS = ("strict", "sliding", "smooth", "frozen", "moving")
+_FROZEN = 10  # times the level at which exploring has all but ended
+
+
+class Located(NamedTuple):
+    """Where a prediction puts each run. Arrays are [run], and numbers count from 1."""
+
+    kind: NDArray[np.str_]  # of its rest point or attractor; empty if it is at none
+    rest_point: Indexes
+    attractor: Indexes
+    distance: Array  # from the nearest of them, in shares of time or in chances
+    rest_points: int  # how many there are
+
+    @classmethod
+    def nowhere(cls, runs: int) -> Located:
+        none = np.zeros(runs, dtype=np.intp)
+        return cls(np.full(runs, ""), none, none, np.full(runs, np.nan), 0)
+
+
+def describe_match(study: Study, runs: xr.Dataset, located: Located) -> xr.Dataset:
+    """A run that the prediction does not place is judged by itself.
+
+    It is `strict` if it settled on policies that are strict best replies to each other, `frozen` if
+    it settled on others once exploration had died out or the stopping rule ended it, and otherwise
+    `moving`.
+    """
+    settled, periods = runs["settled"].values, runs["periods"].values
+    fades = [
+        own.randomness.reaches(_FROZEN * own.faded(study.model, i))
+        for i, own in enumerate(study.player_learners)
+        if own.is_greedy
+    ]
+    has_stopped = (periods >= min(fades)) | (runs["status"].values == "converged")
+    kinds = np.select(
+        [located.kind != "", settled & runs["is_strict"].values, settled & has_stopped],
+        [located.kind, "strict", "frozen"],
+        "moving",
+    )
+    by_run = {
+        "kind": np.where(np.isin(runs["status"].values, FAULTS), "", kinds),
+        "rest_point": located.rest_point,
+        "attractor": located.attractor,
+        "distance": located.distance,
+        **{name: runs[name].values for name in ("target_gap", "largest_target_gap")},
+    }
+    variables = {name: ("run", values) for name, values in by_run.items()}
+    coords = {"run": runs["run"].values, "outcome": np.arange(located.rest_points + 1)}
+    about = {"payoff_range": float(study.model.payoff_range.max())}
+    return xr.Dataset(
+        variables | shares_of(located.rest_point, located.rest_points + 1), coords, about
+    )

@@ -82,7 +82,10 @@ def flows(ode: LearningODE, starts: Array, slowest: int = 0) -> Flows:
     else:
         motion, units = FiniteMotion.of(ode, slowest), ode.units
         times, points = integrate(
-            lambda scaled: motion.drift(scaled * units) / units, starts / units, DURATION, steps
+            lambda scaled: motion.drift(scaled * units) / units,
+            starts / units,
+            DURATION * ode.slowness,
+            steps,
         )
         points *= units
     policies = ode.policies(points.reshape(-1, ode.size)).reshape(*points.shape[:2], -1)

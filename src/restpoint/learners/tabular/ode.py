@@ -99,6 +99,16 @@ class LearningODE:
         sizes = [int(block.kept.sum()) for block in self.blocks]
         return timescales([block.pace.step for block in self.blocks], sizes)
 
+    @property
+    def slowness(self) -> float:
+        """How many times as long as usual its paths take to settle.
+
+        A `q-learning` player moves one entry at a time, and has no faster way to find its values.
+        """
+        if not any(block.pace.by_period for block in self.blocks):
+            return 1.0
+        return float(self.model.shape[-1] / (1 - self.model.discount.max()))
+
     def why_none(self) -> str | None:
         """Why there is no such ODE, if there is not."""
         if reason := why_no_field(self.model, self.learners):
@@ -265,7 +275,7 @@ class LearningODE:
             least = (_RAREST_Q if at_rest else 0.0) if pace.by_period else _RAREST
             visits = np.maximum(shares, least)
             by_visits = visits ** (1 - pace.step.order[1])
-            factor = visits / states if per_period or pace.by_period else by_visits
+            factor = visits / states if per_period else visits if pace.by_period else by_visits
             if kept.ndim > 1:
                 played = plays[:, player] if pace.when_played else np.ones(kept.shape)
                 factor = factor[..., None] * np.maximum(played, least)

@@ -119,6 +119,11 @@ class QLearning(MixedLearner):
             return 0.0
         return self.exploration.limit if period is None else self.exploration.at(period)
 
+    def held_at(self, period: float) -> Self:
+        """This learner, with its temperature or its exploration kept as it is in this period."""
+        name = "temperature" if self.choice == "boltzmann" else "exploration"
+        return self.model_copy(update={name: Schedule(scale=self.randomness.at(period))})
+
     def variables(self, model: TabularGame, player: int) -> dict[str, Pace]:
         return {"q": Pace(self.step, self.update == "asynchronous", by_period=True)}
 

@@ -4,12 +4,15 @@ The mean update per unit step must be the field: that is the conformance check. 
 the noise that sets the rates.
 """
 
+from collections.abc import Mapping
+
 import numpy as np
 
 from restpoint.core.arrays import Array, Record
-from restpoint.games.tabular.dense import DenseGame
+from restpoint.games.tabular.model import TabularGame
 from restpoint.learners.custom import explaining_rules
 from restpoint.learners.schedule import SCHEDULE
+from restpoint.learners.tabular.greedy.system import are_greedy
 from restpoint.learners.tabular.ode import LearningODE
 from restpoint.study.matchup import matchup_of
 from restpoint.study.study import Study
@@ -26,14 +29,26 @@ def measured_noise(study: Study, policy: Array) -> Array:
 
 
 def updates(
-    study: Study, policy: Array, runs: int, settling: int, periods: int, at_rest: bool = False
+    study: Study,
+    policy: Array,
+    runs: int,
+    settling: int,
+    periods: int,
+    at_rest: bool = False,
+    first_q: Mapping[int, Array] | None = None,
 ) -> tuple[Array, Array]:
-    """[run, coordinate]: the mean update per unit step from this policy, and where it was made."""
+    """[run, coordinate]: the mean update per unit step from this policy, and where it was made.
+
+    Q-learners start from `first_q`, which is by player.
+    """
     matchup, ode = matchup_of(study, settling + periods), finite_ode(study)
     batch, histories = matchup.new_batch(0, range(runs))
     for name, own in zip(matchup.player_keys, policy, strict=True):
         if "draws_start" in batch[name].dtype.names:
             batch[name]["draws_start"], batch[name]["policy"] = False, own
+    for player, first in (first_q or {}).items():
+        memories = batch[matchup.player_keys[player]]
+        memories["q"], memories["spread"] = np.where(np.isfinite(memories["q"]), first, -np.inf), 0
     for owner in ("world", *matchup.player_keys):
         _freeze(batch[owner], every_step=ode is not None)
 
@@ -51,6 +66,8 @@ def updates(
             return ode.pack(
                 {(block.player, block.name): held(block.player, block.name) for block in ode.blocks}
             )
+        if first_q:
+            return np.hstack([held(i, "q")[:, np.isfinite(held(i, "q")[0])] for i in first_q])
         return np.hstack([batch[name]["policy"] for name in matchup.player_keys])
 
     advance(0, 0)
@@ -62,8 +79,11 @@ def updates(
 
 
 def finite_ode(study: Study) -> LearningODE | None:
+    """The ODE of tabular learners, unless it is the inclusion of epsilon-greedy Q-learners."""
     model, learners = study.model, study.player_learners
-    return LearningODE(model, learners) if isinstance(model, DenseGame) else None
+    if not isinstance(model, TabularGame) or are_greedy(learners):
+        return None
+    return LearningODE(model.dense, learners)
 
 
 def _freeze(memories: Record, every_step: bool) -> None:

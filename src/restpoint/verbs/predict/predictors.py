@@ -8,6 +8,7 @@ from restpoint.games.continuous.model import ContinuousModel
 from restpoint.games.tabular.dense import DenseGame
 from restpoint.learners.continuous.system import ContinuousSystem
 from restpoint.learners.limit import why_no_field
+from restpoint.learners.tabular.greedy.system import are_greedy
 from restpoint.learners.tabular.system import FiniteSystem
 from restpoint.results.wording import count
 from restpoint.study.study import Study
@@ -53,7 +54,7 @@ def _with_q_learners(study: Study) -> Simulated | SmoothPredictor:
         )
     if states * profiles * (states + len(learners)) > _MOST_LISTED:
         return Simulated(study, evaluator, too_large)
-    if all(not own.is_smooth if own.is_greedy else own.kind == "fixed" for own in learners):
+    if are_greedy(learners):
         return GreedyPredictor(study, evaluator)
     if math.prod(model.shape) > _MOST_SMOOTH:
         return Simulated(study, evaluator, too_large)

@@ -65,6 +65,11 @@ class PredictionResults(Results):
         return self.datasets.get("decay")
 
     @property
+    def cooling(self) -> xr.Dataset | None:
+        """Boltzmann Q-learners' smooth rest points at some periods, as their temperature falls."""
+        return self.datasets.get("cooling")
+
+    @property
     def ladder(self) -> xr.Dataset | None:
         """Simulated outcomes of Q-learners as their steps shrink, along the axis `shrink`."""
         return self.datasets.get("ladder")

@@ -2,7 +2,7 @@
 
 A run takes the first of these that applies:
 
-    competitive   its profit gain is at most 5%, or it has stopped where no firm is tempted
+    competitive   its profit gain is at most 5%, or no firm could earn more at once
     punishment    the audit finds collusion
     coupling      it slides, among at least two asynchronous epsilon-greedy learners; or it froze,
                   but would slide with at least half its gain if exploration had gone on
@@ -43,7 +43,8 @@ def describe_causes(
     can_couple = (
         sum(own.update == "asynchronous" and own.choice != "boltzmann" for own in learners) > 1
     )
-    is_low = (gains <= LEAST_GAIN) | ((verdicts == Verdict.COMPETITIVE) & ~switches)
+    is_untempted = (verdicts == Verdict.COMPETITIVE) & (runs["profit_gain"].values > LEAST_GAIN)
+    is_low = (gains <= LEAST_GAIN) | is_untempted
     punishes = np.isin(verdicts, (Verdict.COLLUSION, Verdict.COLLUSIVE_EQUILIBRIUM))
     couples, frozen = (kinds == "sliding") & can_couple, (kinds == "frozen") & ~is_low & ~punishes
     would_slide = _would_slide(predictor, runs.isel(run=frozen)) if can_couple else None

@@ -24,7 +24,7 @@ _LEAST_SAMPLES = 8
 # Q has no trend if the means of two halves differ by less than either of these: a share of the
 # stakes, or so many standard deviations. A straight line's differ by 1.7 of those.
 _STEADY, _TREND = 0.05, 1.4
-_NOISY = 4  # the recursion's noise allows so many times that share
+_NOISY = 4  # the recursion's noise allows at least so many times that share
 
 
 class Attractor(NamedTuple):
@@ -54,7 +54,10 @@ def kind_of(game: TremblingGame, ending: Ending) -> str:
         return "unresolved"
     q, steady = ending.q / game.model.stakes[:, None, None], _STEADY
     if np.isfinite(ending.step):  # noise is larger, and can make learners change roles
-        q, steady = q[:, game.learners].mean(axis=1), _NOISY * steady
+        q, steady = (
+            q[:, game.learners].mean(axis=1),
+            steady * max(_NOISY, 1 / (1 - game.model.discount.max())),
+        )
     early, late = (half.mean(axis=0) for half in np.array_split(q, 2))
     allowed = np.maximum(steady, _TREND * q.std(axis=0))
     at_ties = ending.duration >= LONGEST or (ending.regimes != ending.regimes[0]).any()

@@ -1,6 +1,6 @@
 """Epsilon-greedy Q-learners in a game that is written out, with their rest points and attractors."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -125,6 +125,17 @@ class GreedySystem:
     def flow(self) -> Flow:
         return Flow(self.game, self.rows.waits)
 
+    def drift(self, q: Mapping[int, Array]) -> Array:
+        """The mean update per period and unit step, at each learner's Q [observation, action].
+
+        It lists the entries that exist, for one learner after another.
+        """
+        game, whole = self.game, np.zeros(self.played.shape)
+        for i, own in q.items():
+            whole[i] = own - game.levels[i]
+        drift = self.rows.by_observation(self.flow.drift(self.rows.in_every_state(whole)))
+        return np.concatenate([drift[i][self.played.allowed[i]] / game.speeds[i] for i in q])
+
     @property
     def recursion(self) -> Recursion:
         return Recursion(self.rows, self.learners, self.game, self.explorations, self._steps.max())
@@ -215,3 +226,11 @@ def stability_of(points: Points, survey: Survey | None) -> NDArray[np.str_]:
         verdicts[survey.tested] = Stability.UNSTABLE
         verdicts[survey.rest_points[survey.rest_points >= 0]] = Stability.STABLE
     return verdicts
+
+
+def are_greedy(learners: Sequence[Any]) -> bool:
+    """Whether some are Q-learners whose field jumps, and all the others are fixed."""
+    jumps = [own.is_greedy and not own.is_smooth for own in learners]
+    return any(jumps) and all(
+        jump or own.kind == "fixed" for jump, own in zip(jumps, learners, strict=True)
+    )

@@ -19,6 +19,7 @@ from restpoint.learners.tabular.greedy.points import Points, margins, resting_q
 from restpoint.learners.tabular.greedy.system import GreedySystem, stability_of
 from restpoint.results.wording import figure
 from restpoint.verbs.predict.q_learning.base import Simulated
+from restpoint.verbs.predict.q_learning.cooling import describe_cooling
 from restpoint.verbs.predict.q_learning.decay import describe_decay
 from restpoint.verbs.predict.q_learning.match import Located, describe_match
 from restpoint.verbs.predict.q_learning.names import PolicyNames
@@ -79,6 +80,7 @@ class GreedyPredictor(Simulated):
             datasets["attractors"] = self.attractors()
         if not brief:
             datasets |= describe_decay(self) if self.can_be_varied else {}
+            datasets |= describe_cooling(self.study, self.evaluator)
             datasets |= describe_portrait(self) if self.is_followed else {}
         return datasets
 

@@ -26,7 +26,7 @@ _CACHED_ENTRIES = 100_000  # of Q; with more, a period takes longer
 _LEVEL, _SURE = 0.05, 0.025  # a change in profit gain that counts as none, and its standard error
 
 
-class Plan(NamedTuple):
+class Rungs(NamedTuple):
     runs: dict[int, int]  # by shrink
     periods: int  # the limit on the first rung
     is_cut: bool  # whether that limit is lower than the learners need
@@ -113,7 +113,7 @@ def shrunk(study: Study, shrink: int, periods: int) -> Study:
     return copy
 
 
-def _plan(study: Study) -> Plan:
+def _plan(study: Study) -> Rungs:
     """Rungs that the user has listed are played in full, whatever that takes."""
     settings = study.simulation
     given = settings.ladder if isinstance(settings.ladder, list) else []
@@ -125,7 +125,7 @@ def _plan(study: Study) -> Plan:
     return _within(study, runs, math.inf if given else _BUDGET)
 
 
-def _within(study: Study, runs: dict[int, int], budget: float) -> Plan:
+def _within(study: Study, runs: dict[int, int], budget: float) -> Rungs:
     """Fewer runs if that keeps to the budget, and then shorter ones."""
     settings, model = study.simulation, study.model
     limit = usual = settings.periods
@@ -145,7 +145,9 @@ def _within(study: Study, runs: dict[int, int], budget: float) -> Plan:
         for shrink, number in runs.items()
     }
     longest = 2 * periods / sum(shrink * number for shrink, number in runs.items())
-    return Plan(runs, limit, False) if usual <= longest else Plan(runs, max(int(longest), 1), True)
+    return (
+        Rungs(runs, limit, False) if usual <= longest else Rungs(runs, max(int(longest), 1), True)
+    )
 
 
 def _is_large(model: Any) -> bool:

@@ -44,8 +44,11 @@ def describe_match(study: Study, runs: xr.Dataset, located: Located) -> xr.Datas
         if own.is_greedy
     ]
     has_stopped = (periods >= min(fades)) | (runs["status"].values == "converged")
+    is_strict = runs["is_strict"].values & ~np.any(
+        [own.is_greedy and own.is_smooth for own in study.player_learners]
+    )
     kinds = np.select(
-        [located.kind != "", settled & runs["is_strict"].values, settled & has_stopped],
+        [located.kind != "", settled & is_strict, settled & has_stopped],
         [located.kind, "strict", "frozen"],
         "moving",
     )

@@ -95,7 +95,7 @@ class PolicyNames:
             (name for name, states in known.items() if ((policy == high) == states).all()), ""
         )
         return (
-            f"{name} ({labels[high]}, else {labels[low]})"
+            f"{name} between {labels[high]} and {labels[low]}"
             if name and not self._is_dilemma
             else name
         )

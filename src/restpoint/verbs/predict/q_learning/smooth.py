@@ -15,6 +15,7 @@ from restpoint.core.arrays import Array
 from restpoint.dynamics.stability import Stability
 from restpoint.evaluation.evaluator import Evaluator, along
 from restpoint.verbs.predict.q_learning.base import ladder_if_wanted
+from restpoint.verbs.predict.q_learning.cooling import describe_cooling
 from restpoint.verbs.predict.q_learning.match import Located, describe_match
 from restpoint.verbs.predict.tabular import FinitePredictor
 
@@ -48,7 +49,7 @@ class SmoothPredictor(FinitePredictor):
 
     def details(self) -> dict[str, xr.Dataset]:
         """Rates of convergence are left out, since they are of schedules that count visits."""
-        return {"portrait": self._portrait()}
+        return {"portrait": self._portrait()} | describe_cooling(self.study, self.evaluator)
 
     @cached_property
     def _explorations(self) -> Array:

@@ -25,6 +25,7 @@ DATASETS = {
     "cycles": Stored(_POINTS),
     "attractors": Stored(_POINTS, 52),
     "decay": Stored(_POINTS, 54),
+    "cooling": Stored(_POINTS, 56),
     "ladder": Stored(_POINTS, 45),
     "q_portrait": Stored(_POINTS),
 }
@@ -36,6 +37,7 @@ SECTIONS = [
     Section(21, "assumptions", cautions=answer.cautions),
     Section(22, "portrait", figures="predict.report.figures:portraits"),
     Section(22, "q_portrait", figures="predict.report.q_figures:flow_figure"),
+    Section(24, "cooling", decay.cooling_sentences, decay.cooling_tables),
     Section(24, "decay", decay.sentences, decay.tables),
     Section(
         25,

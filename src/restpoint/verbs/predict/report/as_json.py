@@ -51,6 +51,8 @@ def prediction(facts: Facts, _: dict[str, Any]) -> dict[str, Any]:
     if "decay" in facts:
         names = "from_period", "until_period", "from_exploration", "until_exploration"
         found["decay"] = rows(facts, facts["decay"], *names, *_POINT)
+    if "cooling" in facts:
+        found["cooling"] = rows(facts, facts["cooling"], "period", "temperature", *_POINT)
     if "cycles" in facts:
         found["cycles"] = cycle_rows(facts, facts["cycles"])
     return found

@@ -7,7 +7,7 @@ import xarray as xr
 
 from restpoint.results.facts import Facts
 from restpoint.results.table import Table
-from restpoint.results.wording import figure
+from restpoint.results.wording import figure, listing
 from restpoint.verbs.predict.report.q_answer import gain_span
 
 _MOST_TOLD, _MOST_ROWS = 4, 12
@@ -77,3 +77,29 @@ def tables(facts: Facts) -> Iterator[Table]:
             row["profit gains"] = gain_span(there["profit_gain"]) if there.sizes["stretch"] else "-"
         rows.append(row)
     yield Table("decay_counts", "Strict rest points by period", rows, note)
+
+
+def cooling_sentences(facts: Facts) -> Iterator[str]:
+    stable = (facts["cooling"]["stability"] == "stable").groupby(facts["cooling"]["period"]).sum()
+    periods = " to ".join(
+        dict.fromkeys(figure(period, 3) for period in stable["period"].values[[0, -1]])
+    )
+    yield f"As the temperature falls, at {len(stable)} periods from {periods}, searches found {listing(stable.values.tolist())} stable rest points."
+
+
+def cooling_tables(facts: Facts) -> Iterator[Table]:
+    rows = []
+    for period, points in facts["cooling"].groupby("period"):
+        stable = points.isel(row=points["stability"].values == "stable")
+        row = {
+            "period": figure(period, 3),
+            "temperature": figure(points["temperature"].values[0], 3),
+            "rest points": f"{points.sizes['row']:,}",
+            "stable": f"{stable.sizes['row']:,}",
+        }
+        if "profit_gain" in stable:
+            row["their profit gains"] = (
+                gain_span(stable["profit_gain"]) if stable.sizes["row"] else "-"
+            )
+        rows.append(row)
+    yield Table("cooling", "Smooth rest points as the temperature falls", rows)

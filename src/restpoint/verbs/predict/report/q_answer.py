@@ -65,6 +65,12 @@ def _destinations(facts: Facts) -> Iterator[str]:
     held = ends.attrs["held_at"]
     when = f"While exploration is {held:.0%}, of" if held else "Of"
     yield f"{when} {ends.attrs['own_starts']} paths of the ODE from beside these learners' first Q, {'; '.join(told)}."
+    is_unresolved = ends["kind"].values == "unresolved"
+    if ends["own_share"].values[is_unresolved].sum() >= 0.5 and not facts.datasets.keys() & {
+        "ladder",
+        "runs",
+    }:
+        yield "For a simulated answer with small steps, set `simulation.ladder = true`."
 
 
 def _place(facts: Facts, end: xr.Dataset) -> str:
@@ -117,9 +123,10 @@ def _sliding(points: xr.Dataset) -> Iterator[str]:
     stable = sliding.isel(point=sliding["stability"].values == "stable")
     found = f"The search also found {count(sliding.sizes['point'], 'sliding point')}, where each learner is tied between two actions"
     if not stable.sizes["point"]:
-        yield f"{found}. No path was seen to stay about any."
+        was_tested = (sliding["stability"] == "unstable").any()
+        yield f"{found}." + " No path was seen to stay about any." * bool(was_tested)
         return
-    numbers = listing(stable["point"].values[:_MOST_NAMED].tolist())
+    numbers = listing(stable["point"].values[:_MOST_NAMED].tolist(), "or")
     yield f"{found}. Paths stay about rest point {numbers}, but never stop."
     if stable["together"].any():
         yield "There the learners switch actions together, so each one's estimate of an action reflects its rival's matching move."

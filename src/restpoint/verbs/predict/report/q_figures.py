@@ -14,8 +14,7 @@ from matplotlib.ticker import NullLocator, PercentFormatter
 from restpoint.core.arrays import Array
 from restpoint.results.facts import Facts
 from restpoint.results.finite_facts import FiniteFacts
-from restpoint.results.style import FAINT, INK, PALETTE, first_of, marker, new_figure, short
-from restpoint.verbs.predict.q_learning.ladder import Plan
+from restpoint.results.style import FAINT, INK, PALETTE, Plan, first_of, marker, new_figure, short
 from restpoint.verbs.predict.report.portrait import MOST_DOTS
 
 _ATTRACTOR: dict[str, Any] = {"marker": "*", "ms": 12, "color": PALETTE[1], "ls": "none"}

@@ -13,7 +13,7 @@ from restpoint.verbs.predict.report.tables import policy_text
 
 _MOST_ROWS, _MOST_NAMES, _MOST_STATES = 12, 4, 4
 _BAND = 0.1  # of profit gain
-_GAINS = "Profit gain is of the greedy policies, and earned gain counts exploration too."
+_GAINS = "Profit gain is of the greedy policies, from the states that exploring play is in. Earned gain counts the exploration too."
 
 
 def tables(facts: Facts) -> Iterator[Table]:

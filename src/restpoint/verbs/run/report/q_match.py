@@ -16,7 +16,7 @@ _PLACES = {
     "sliding": "about a sliding one",
     "smooth": "at a smooth rest point",
     "frozen": "frozen short of any rest point",
-    "moving": "still moving, away from any predicted outcome",
+    "moving": "short of any rest point and still moving",
 }
 _MOST_ROWS = 12
 

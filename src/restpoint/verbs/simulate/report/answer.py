@@ -15,6 +15,10 @@ def unsettled(facts: Facts) -> Iterator[str]:
     """The warning that goes before any number, if few runs had settled."""
     if "runs" not in facts or "settled" not in facts.summary.index:
         return
+    match = facts.datasets.get("match", xr.Dataset())
+    # A Q-learner at rest still changes its policy now and then, in states that it seldom visits.
+    if np.isin(match.get("kind", ""), ("strict", "smooth")).mean() >= LEAST_SETTLED:
+        return
     if (share := facts.summary.at["settled", "mean"]) < LEAST_SETTLED:
         which = "Most" if share < 0.5 else "Many"
         yield (
@@ -23,7 +27,6 @@ def unsettled(facts: Facts) -> Iterator[str]:
         )
         if share:
             yield f"Only {share:.0%} had settled."
-        match = facts.datasets.get("match", xr.Dataset())
         if np.any(match.get("kind", "") == "sliding"):
             yield "Runs about a sliding rest point never settle."
         elif not np.any(match.get("on_cycle", False)):

@@ -58,7 +58,7 @@ def predicted_cell(predictor: Any) -> dict[str, Any]:
         "rest_points": len(verdicts),
         "stable": verdicts.count(Stability.STABLE),
         "unjudged": verdicts.count(Stability.SET_VALUED),
-        "in_doubt": not system.strict.complete,
+        "in_doubt": not (system.strict.complete and predictor.is_followed),
     }
     gains = predictor.columns(system, system.strict.points).get("profit_gain", np.empty(0))
     if predictor.is_followed and "profit_gain" in (ends := predictor.attractors()):

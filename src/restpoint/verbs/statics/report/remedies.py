@@ -11,7 +11,9 @@ from restpoint.results.wording import figure, listing
 
 
 def sentences(facts: Facts) -> Iterator[str]:
-    yield from _predicted(facts)
+    own = facts["remedies"].isel(market=0)
+    if own["rest_points"].any() or "simulated_runs" not in own:
+        yield from _predicted(facts)
     if "simulated_profit_gain" in facts["remedies"]:
         yield from _simulated(facts["remedies"].dropna("learner", subset=["simulated_profit_gain"]))
 

@@ -12,7 +12,7 @@ from restpoint.verbs.predict.report.ladder import measured, simulated_row
 from restpoint.verbs.statics.report.stretches import plain_name
 
 _NOTE = "Means are given with their standard errors. Runs take the learners' own steps."
-_INSTEAD = "The game is too large to follow its rest points, so"
+_INSTEAD = "In place of following rest points,"
 
 
 def _variants(data: xr.Dataset) -> list[xr.Dataset]:

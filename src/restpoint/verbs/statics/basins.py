@@ -66,12 +66,10 @@ def describe_basins(
 ) -> dict[str, xr.Dataset]:
     if not has_field(predictor):
         greedy: Any = predictor
-        is_followed = predictor.method == "inclusion" and greedy.is_followed
-        return (
-            {"basins": describe_greedy_basins(greedy, starts, workers)}
-            if is_followed
-            else predictor.ladder()
-        )
+        if predictor.method == "field" or not greedy.can_be_followed:
+            return predictor.ladder()
+        basins = describe_greedy_basins(greedy, starts, workers)
+        return {"attractors": greedy.attractors(), "basins": basins}
     points, cycles = len(predictor.system.search().sets), len(predictor.cycles)
     drawn, side = uniform_starts(predictor, starts), int(np.clip(np.sqrt(starts / 4), 24, 60))
     model = predictor.evaluator.model

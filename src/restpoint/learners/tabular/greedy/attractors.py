@@ -16,7 +16,7 @@ from restpoint.learners.tabular.greedy.flows import LONGEST, Ending, Flow
 from restpoint.learners.tabular.greedy.recursion import LARGEST_STEP, Recursion
 from restpoint.learners.tabular.greedy.trembling import TremblingGame
 
-_PERIODS = 40_000_000  # of the recursion, over all paths
+_PERIODS = 30_000_000  # of the recursion, over all paths
 _LEAST_PERIODS, _MOST_PERIODS = 2_000_000, 6_000_000  # on one path
 _REFINED = 6  # paths of one group
 _ALIKE, _ROUGHLY_ALIKE = 0.1, 0.35  # the most by which two paths' shares of time differ
@@ -130,7 +130,7 @@ def _grouped(
         places.append(next(alike, len(groups)))
         if places[-1] == len(groups):
             groups.append(Attractor(kind, []))
-        if not any(ending is known for known in groups[places[-1]].endings):
+        if ending not in groups[places[-1]].endings:
             groups[places[-1]].endings.append(ending)
     return groups, np.array(places, dtype=np.intp)
 

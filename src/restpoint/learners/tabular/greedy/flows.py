@@ -4,13 +4,14 @@ import inspect
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from restpoint.core.arrays import Array, Indexes, Mask
 from restpoint.core.compiler import Step, compile_kernel
 from restpoint.core.cores import Progress, on_cores
+from restpoint.games.tabular.policies import as_chances
 from restpoint.learners.tabular.greedy import flow_steps
 from restpoint.learners.tabular.greedy.flow_steps import (
     DURATION,
@@ -36,7 +37,8 @@ _SOURCE = f"def kernel({_ARGUMENTS}):\n    follow({_ARGUMENTS})\n"
 _kernels: list[Step] = []  # one serves every game, since no shape is compiled into it
 
 
-class Ending(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Ending:
     """The last stretch of a path."""
 
     rests: bool  # whether its regime is sure to last
@@ -45,15 +47,10 @@ class Ending(NamedTuple):
     q: Array  # [sample, player, state, action], at even times; one sample if it rests
     regimes: Indexes  # [sample, player, state]
 
-    @property
+    @cached_property
     def shares(self) -> Array:
         """[player, state, action]: the share of the time for which each action is greedy."""
-        return greedy_shares(self.regimes, self.q.shape[-1])
-
-
-def greedy_shares(regimes: Indexes, actions: int) -> Array:
-    """[player, state, action]: means over the regimes [sample, player, state]."""
-    return np.asarray((regimes[..., None] == np.arange(actions)).mean(axis=0))
+        return np.asarray(as_chances(self.regimes, self.q.shape[-1]).mean(axis=0))
 
 
 def work_per_step(shape: tuple[int, ...]) -> int:

@@ -54,6 +54,12 @@ def sliding_points(game: TremblingGame, strict: Points) -> Found:
     )
 
 
+def lists_every_tie(game: TremblingGame) -> bool:
+    """Whether the candidates are few enough to try them all."""
+    ties = game.options[game.learners].sum(axis=1, dtype=float).prod()
+    return bool(policy_count(game, game.learners) * ties <= _MOST_LISTED)
+
+
 def _starts(game: TremblingGame, candidates: Points) -> Points:
     """Where Newton's method may find a root, judging by the gaps when all shares are equal."""
 
@@ -89,7 +95,7 @@ def _candidates(game: TremblingGame, strict: Indexes) -> tuple[Points, bool]:
     """Pairs of regimes that differ in one state for each learner, and whether they are all."""
     learners = game.learners
     ties = [np.argwhere(game.allowed[i]) for i in learners]
-    if complete := policy_count(game, learners) * math.prod(map(len, ties)) <= _MOST_LISTED:
+    if complete := lists_every_tie(game):
         regimes = every_regime(game, learners)
         numbers = np.indices((len(regimes), *map(len, ties))).reshape(1 + len(ties), -1)
         first = regimes[numbers[0]]

@@ -23,29 +23,26 @@ class Found(NamedTuple):
 
 
 def strict_points(game: TremblingGame) -> Found:
-    """The regimes in which each learner's policy is its only best reply to the others' play."""
-    listed = _listed(game)
-    if complete := policy_count(game, listed) * _work_per_policy(game) <= _MOST_ENUMERATED:
-        regimes, repliers = (
-            every_regime(game, listed),
-            [i for i in game.learners if i not in listed],
-        )
+    """The regimes in which each learner's policy is its only best reply to the others' play.
+
+    A best reply leaves such a regime as it is, and makes many others equal.
+    """
+    *listed, last = sorted(game.learners, key=lambda i: policy_count(game, [i]))
+    if policy_count(game, listed) * _work_per_policy(game) <= _MOST_ENUMERATED:
+        regimes, repliers = every_regime(game, listed), [last, *listed]
+        complete, tried = True, math.prod(game.options.ravel().tolist())
     else:
         regimes, repliers = _sampled_regimes(game), game.learners * _ROUNDS
-    size, tried = _BATCH_ENTRIES // game.moves[0, :, : game.model.shape[-1]].size + 1, len(regimes)
-    candidates = [regimes] if not complete else []
+        complete, tried = False, len(regimes)
+    size = _BATCH_ENTRIES // game.moves[0, :, : game.model.shape[-1]].size + 1
     for player in repliers:
-        regimes = regimes.copy() if complete else np.unique(regimes, axis=0)
+        regimes[:, player] = 0
+        regimes = np.unique(regimes, axis=0) if player != repliers[0] or not complete else regimes
         for first in range(0, len(regimes), size):
             batch = regimes[first : first + size]
             batch[:, player] = game.best_reply(player, batch)
-    regimes = np.concatenate([*candidates, regimes])
-    batches = (
-        Points.strict(regimes[first : first + size]) for first in range(0, len(regimes), size)
-    )
-    found = [batch.first[margins(game, batch) > 0] for batch in batches]
-    points = Points.strict(np.unique(np.concatenate(found), axis=0))
-    return Found(points, complete, math.prod(game.options.ravel().tolist()) if complete else tried)
+    points = Points.strict(np.unique(regimes, axis=0))
+    return Found(points[margins(game, points) > 0], complete, tried)
 
 
 def _work_per_policy(game: TremblingGame) -> int:
@@ -56,11 +53,6 @@ def _work_per_policy(game: TremblingGame) -> int:
 def policy_count(game: TremblingGame, players: list[int]) -> float:
     """The number of these players' joint policies, or a huge number if it would overflow."""
     return math.exp(min(np.log(game.options[players]).sum(), 600))
-
-
-def _listed(game: TremblingGame) -> list[int]:
-    """All learners but the one with the most policies."""
-    return sorted(game.learners, key=lambda i: np.log(game.options[i]).sum())[:-1]
 
 
 def every_regime(game: TremblingGame, players: list[int]) -> Indexes:

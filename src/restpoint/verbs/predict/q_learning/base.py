@@ -35,11 +35,15 @@ class Simulated:
         return False
 
     @property
-    def is_followed(self) -> bool:
+    def can_be_followed(self) -> bool:
         return False
 
+    @property
+    def needs_ladder(self) -> bool:
+        return True
+
     def ladder(self, runs: xr.Dataset | None = None) -> dict[str, xr.Dataset]:
-        return ladder_if_wanted(self.study, self.run_evaluator, not self.is_followed, runs)
+        return ladder_if_wanted(self.study, self.run_evaluator, self.needs_ladder, runs)
 
     def datasets(self, brief: bool = False) -> dict[str, xr.Dataset]:
         by_action = ("point", *BY_ACTION), np.empty((0, *self.study.model.shape))

@@ -10,6 +10,7 @@ import xarray as xr
 
 from restpoint.learners.tabular.greedy.branches import follow_branches
 from restpoint.learners.tabular.greedy.points import Points
+from restpoint.learners.tabular.greedy.sliding import lists_every_tie
 from restpoint.learners.tabular.greedy.system import GreedySystem
 
 if TYPE_CHECKING:
@@ -42,8 +43,7 @@ def describe_decay(predictor: GreedyPredictor) -> dict[str, xr.Dataset]:
         return replace(limit, period=period(share))
 
     is_quick = limit.strict.complete and limit.strict.tried <= _QUICK_SEARCH
-    searched = _STATIONS if is_quick else _STATIONS[4:5]
-    seeds = {share: at(share).strict.points for share in searched}
+    seeds = {share: at(share).strict.points for share in _STATIONS if is_quick}
     middle = min(
         _STATIONS, key=lambda share: abs(slowest.at(period(share)) - held.explorations.max())
     )
@@ -84,9 +84,9 @@ def describe_decay(predictor: GreedyPredictor) -> dict[str, xr.Dataset]:
 
 def followed_sliding(system: GreedySystem, most: int = 4) -> Points:
     """The sliding points to follow along a parameter: first those with the learners alike."""
+    if system.model.state_count > 1 and not lists_every_tie(system.game):
+        return Points.strict(np.empty((0, *system.game.options.shape), dtype=np.intp))
     found = system.sliding
-    if not (found.complete or system.model.state_count == 1):
-        return found.points[:0]
     shares = np.abs(found.points.shares[:, system.game.learners] - 0.5)
     are_unlike = np.ptp(shares, axis=1) > 1e-6
     return found.points[np.argsort(are_unlike, kind="stable")[:most]]

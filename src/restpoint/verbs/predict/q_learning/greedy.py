@@ -15,6 +15,7 @@ from restpoint.evaluation.dense import DenseEvaluator
 from restpoint.evaluation.evaluator import AXES, BY_ACTION
 from restpoint.evaluation.written_out import written_out
 from restpoint.learners.tabular.greedy.attractors import apart, nearest_attractor
+from restpoint.learners.tabular.greedy.flows import work_per_step
 from restpoint.learners.tabular.greedy.points import Points, margins, resting_q
 from restpoint.learners.tabular.greedy.system import GreedySystem, stability_of
 from restpoint.results.wording import figure
@@ -31,6 +32,7 @@ type Columns = dict[str, NDArray[Any]]
 HELD = 0.05  # an exploration that dies out is held at this level, to find the attractors
 
 _MOST_VARIED = 60_000  # entries of the transitions, of which many copies are kept
+_MOST_WORK = 700  # operations in a step of a path
 _AT = 0.05  # a run is at a strict point if its shares of time are this near, by default
 _ABOUT = 0.25  # and it is about a sliding one within this
 
@@ -63,10 +65,22 @@ class GreedyPredictor(Simulated):
         return replace(self.limit, least_exploration=HELD) if self.dies_out else self.limit
 
     @property
+    def explores(self) -> bool:
+        """Whether each learner has a chance of a uniform draw, at least at first."""
+        return all(own.exploration_at(1) for own in self.limit.learners if own.is_greedy)
+
+    @property
     def is_followed(self) -> bool:
-        """Whether paths can be followed, and show what these learners do."""
-        explore = all(own.exploration_at(1) for own in self.limit.learners if own.is_greedy)
-        return explore and self.limit.can_be_followed
+        """Whether paths are followed unasked. In a larger game, only `basins` may follow them."""
+        return self.explores and work_per_step(self.limit.model.shape) <= _MOST_WORK
+
+    @property
+    def can_be_followed(self) -> bool:
+        return self.explores and self.limit.can_be_followed
+
+    @property
+    def needs_ladder(self) -> bool:
+        return not (self.can_be_followed and self.limit.strict.complete) and not self.is_followed
 
     @property
     def can_be_varied(self) -> bool:
@@ -171,9 +185,14 @@ class GreedyPredictor(Simulated):
     def _why_not_followed(self) -> str:
         if not self.limit.can_be_followed:
             return "The game is too large to follow the paths of its ODE."
-        if not self.is_followed:
+        if not self.explores:
             return (
                 "These learners keep no steady chance of exploring, so they can stop short of any."
+            )
+        if not self.is_followed:
+            return (
+                "In a game of this size it takes a while to see which are reached: `basins` follows "
+                "the ODE, and `simulation.ladder = true` simulates small steps."
             )
         return ""
 

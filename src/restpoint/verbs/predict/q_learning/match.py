@@ -12,6 +12,7 @@ from restpoint.study.study import Study
 from restpoint.verbs.predict.matching import shares_of
 
 KINDS = ("strict", "sliding", "smooth", "frozen", "moving")
+_UNTRIED = 1e-4  # a Boltzmann learner's chance of an action
 _FROZEN = 10  # times the level at which exploring has all but ended
 
 
@@ -34,7 +35,7 @@ def describe_match(study: Study, runs: xr.Dataset, located: Located) -> xr.Datas
     """A run that the prediction does not place is judged by itself.
 
     It is `strict` if it settled on policies that are strict best replies to each other, `frozen` if
-    it settled on others once exploration had died out or the stopping rule ended it, and otherwise
+    it settled on others once some action was all but never tried or the stopping rule ended it, and otherwise
     `moving`.
     """
     settled, periods = runs["settled"].values, runs["periods"].values
@@ -44,6 +45,10 @@ def describe_match(study: Study, runs: xr.Dataset, located: Located) -> xr.Datas
         if own.is_greedy
     ]
     has_stopped = (periods >= min(fades)) | (runs["status"].values == "converged")
+    for i, own in enumerate(study.player_learners):
+        if own.is_greedy and own.is_smooth and "late_policy" in runs:
+            chances = np.where(study.model.allowed[i], runs["late_policy"].values[:, i], 1)
+            has_stopped |= chances.min(axis=(1, 2)) < _UNTRIED
     is_strict = runs["is_strict"].values & ~np.any(
         [own.is_greedy and own.is_smooth for own in study.player_learners]
     )

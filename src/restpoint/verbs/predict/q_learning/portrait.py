@@ -11,7 +11,8 @@ from restpoint.learners.tabular.greedy.system import GreedySystem
 if TYPE_CHECKING:
     from restpoint.verbs.predict.q_learning.greedy import GreedyPredictor
 
-_PATHS, _SAMPLES, _SIDE = 6, 256, 24
+_PATHS, _SAMPLES = 6, 256
+_LEVELS, _LEADS = 24, 12  # the points of the grid of arrows
 _DURATION = 60.0  # times the horizon, 1 / (1 - discount)
 _MOST_WORK = 400  # operations in a step
 
@@ -58,10 +59,10 @@ def compared_actions(predictor: GreedyPredictor, player: int) -> tuple[int, int]
 def _symmetric_field(system: GreedySystem, player: int, actions: tuple[int, int]) -> dict[str, Any]:
     """The field where every learner has the same Q, on a grid that straddles the tie."""
     low, high = (end[player] for end in system.value_range)
-    levels = np.linspace(low, high, _SIDE)
-    leads = 0.5 * system.model.stakes[player] * np.linspace(-1, 1, _SIDE)
-    q, drift = np.zeros(system.model.shape), np.zeros((_SIDE, _SIDE, 2))
-    for row, column in np.ndindex(_SIDE, _SIDE):
+    levels = np.linspace(low, high, _LEVELS)
+    leads = 0.7 * system.model.stakes[player] * np.linspace(-1, 1, _LEADS)
+    q, drift = np.zeros(system.model.shape), np.zeros((_LEADS, _LEVELS, 2))
+    for row, column in np.ndindex(_LEADS, _LEVELS):
         q[..., actions] = levels[column], levels[column] + leads[row]
         drift[row, column] = system.flow.drift(q)[player, 0, actions]
     return {

@@ -12,8 +12,10 @@ import xarray as xr
 from numpy.typing import NDArray
 
 from restpoint.core.arrays import Array
+from restpoint.dynamics.orbits import Fate
 from restpoint.dynamics.stability import Stability
 from restpoint.evaluation.evaluator import Evaluator, along
+from restpoint.verbs.predict.predictor import PATHS
 from restpoint.verbs.predict.q_learning.base import ladder_if_wanted
 from restpoint.verbs.predict.q_learning.cooling import describe_cooling
 from restpoint.verbs.predict.q_learning.match import Located, describe_match
@@ -43,6 +45,7 @@ class SmoothPredictor(FinitePredictor):
             points[name] = points[name].copy(data=self._without_exploration(points[name].values))
         if self._explorations.any() and len(chances):
             points.update(along("point", self.evaluator.outcomes(points["policy"].values)))
+        points.attrs["stalled_paths"] = self._stalled_paths
         if {Stability.STABLE, Stability.UNSTABLE} & {*self.rest_points.stability}:
             points.attrs["unsmoothed"] = 0
         return datasets
@@ -50,6 +53,11 @@ class SmoothPredictor(FinitePredictor):
     def details(self) -> dict[str, xr.Dataset]:
         """Rates of convergence are left out, since they are of schedules that count visits."""
         return {"portrait": self._portrait()} | describe_cooling(self.study, self.evaluator)
+
+    @property
+    def _stalled_paths(self) -> int:
+        ends = [end.loop[-1] for end in self.flows.endings[:PATHS] if end.fate == Fate.RESTS]
+        return int((self.matcher().locate(np.array(ends))[0] == 0).sum())
 
     @cached_property
     def _explorations(self) -> Array:

@@ -72,10 +72,17 @@ def _prediction(facts: Facts) -> Iterator[str]:
             f"The most profitable rest point found, with a profit gain of {gain:.0%}, "
             "cannot be learnt."
         )
+    stalls = facts["rest_points"].attrs.get("stalled_paths")
     if moving := list(cycles.sentences(facts)):
         yield from moving
-    elif points and all(point["stability"] == "unstable" for point in points):
+    elif points and all(point["stability"] == "unstable" for point in points) and not stalls:
         yield "Unless the search missed a stable rest point, expect play to cycle or wander."
+    if stalls:
+        yield (
+            f"Of the paths of the ODE that were followed, {stalls} stall away from any rest point: "
+            "a learner has all but stopped trying an action, so its estimate of that action is out "
+            "of date. Runs can freeze in the same way."
+        )
     if caveat := facts["rest_points"].attrs.get("caveat"):
         yield caveat
     biases = [point["bias"].item() for point in stable if "bias" in point]

@@ -23,7 +23,7 @@ def sentences(facts: Facts) -> Iterator[str]:
         yield from _sliding(points)
         if "profit_gain" in points and points.sizes["point"]:
             yield "Profit gain is 0% at the static Nash equilibrium and 100% at the joint optimum."
-        if reason := points.attrs["why_not_followed"]:
+        if (reason := points.attrs["why_not_followed"]) and "attractors" not in facts:
             yield reason
         elif (step := points.attrs["step"]) > _SMALL_STEP:
             yield f"All this holds for small steps. With this study's step of {figure(step)}, noise can carry runs elsewhere."

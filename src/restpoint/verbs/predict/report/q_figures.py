@@ -89,6 +89,9 @@ def _panel(axes: Axes, facts: FiniteFacts, state: int) -> dict[str, Line2D]:
         )
     first, second = (short(facts.label(facts.actions[player][state], action)) for action in actions)
     axes.set(xlabel=f"Q of {first}", ylabel=f"Q of {second} less Q of {first}")
+    if "drift" in portrait:  # a path may stray far beyond all that matters
+        reach = 1.1 * np.nanmax(np.abs([portrait["lead"].values[-1], *places(points)[:, 1]]))
+        axes.set_ylim(-reach, reach)
     if len(facts.states) > 1:
         axes.set_title(f"in state {short(facts.states[state], 40)}", size=10)
     return keys
@@ -99,7 +102,7 @@ def _arrows(axes: Axes, portrait: xr.Dataset, drift: Array) -> None:
     levels, leads = portrait["level"].values, portrait["lead"].values
     sides = np.array([np.ptp(levels), np.ptp(leads)])
     lengths = np.linalg.norm(drift / sides, axis=-1, keepdims=True)
-    arrows = np.moveaxis(0.03 * drift / np.where(lengths > 0, lengths, 1), -1, 0)
+    arrows = np.moveaxis(0.025 * drift / np.where(lengths > 0, lengths, 1), -1, 0)
     axes.quiver(
         levels, leads, *arrows, color=FAINT, angles="xy", scale_units="xy", scale=1, width=0.002
     )

@@ -79,3 +79,20 @@ def failing(results):
 
 def leading(points):
     return points.eigenvalue_real.values[:, 0]
+
+
+def dilemma(payoffs, discount, memory=0, **learner):
+    """Q-learners in a symmetric game. A list of explorations has one for each player."""
+    game = restpoint.FiniteGame(
+        payoffs=[np.array(payoffs), np.transpose(payoffs)], discount=discount, memory=memory
+    )
+    if isinstance(explorations := learner.get("exploration"), list):
+        return study(game, [restpoint.QLearning(exploration=own) for own in explorations])
+    return study(game, restpoint.QLearning(**learner))
+
+
+def small_market(prices, **learner):
+    """Calvano's market, with a few prices from the static Nash to the joint optimum."""
+    changes = {f"learner.{name}": value for name, value in learner.items()}
+    grid = {"game.grid_points": prices, "game.grid_margin": 0}
+    return restpoint.load_study("calvano-2020", grid | changes)

@@ -246,7 +246,7 @@ def test_other_learners_play_on_a_grid_and_tabular_ones_in_a_continuous_game():
         "high-prices-only",
     }
     mixed = rp.run(study(market, [rp.QLearning(), rp.FictitiousPlay()], runs=2, periods=1000))
-    assert "outside the theory" in mixed.to_dict()["reason"]
+    assert "strict" in mixed.rest_points.kind
     changes = {"learner": {"kind": "q-learning"}, "game.grid_points": 7, "simulation.runs": 4}
     tabular = rp.run("collusion", changes)
     assert tabular.datasets["market"].mean_action[:, 0].values == pytest.approx([3, 2.25])

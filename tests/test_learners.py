@@ -6,6 +6,7 @@ import pytest
 import test_deep
 import test_finite_learners
 import test_gradient
+import test_q_limit
 from helpers import KNOWING, linear_game, started
 
 import restpoint
@@ -33,11 +34,9 @@ CONFORMANCE = {
 def test_every_learner_is_in_the_conformance_test():
     cases = [
         CONFORMANCE,
-        *(it.CONFORMANCE for it in (test_deep, test_finite_learners, test_gradient)),
+        *(it.CONFORMANCE for it in (test_deep, test_finite_learners, test_gradient, test_q_limit)),
     ]
-    assert set(BUILT_IN) - {"q-learning"} == {
-        case.partition(",")[0] for some in cases for case in some
-    }
+    assert set(BUILT_IN) == {case.partition(",")[0] for some in cases for case in some}
 
 
 @pytest.mark.slow

@@ -1,4 +1,4 @@
-"""Policies in a market that Q-learners play by its rule, and that is written out for their limit."""
+"""Policies in a market on a grid, which is written out only to find its Q-learners' limit."""
 
 from dataclasses import dataclass
 from typing import Any, cast

@@ -78,7 +78,7 @@ class Facts:
 
     @property
     def has_field(self) -> bool:
-        """False if the prediction is for Q-learners whose field jumps, or is by simulation alone."""
+        """False for the prediction of Q-learners whose field jumps, or of the ladder alone."""
         return "method" not in self["rest_points"].attrs
 
     def points(self, name: str = "rest_points") -> list[xr.Dataset]:

@@ -84,7 +84,7 @@ def _jacobian(ode: LearningODE, point: Array) -> Array | Stability:
 
 def _is_strict(ode: LearningODE, point: Array) -> bool:
     """Whether all who respond exactly are Q-learners with no tie, so that no jump is near."""
-    exact = np.flatnonzero(ode.unsmoothed)
+    exact = np.flatnonzero(ode.unsmoothed).tolist()
     if not all(ode.learners[i].is_greedy for i in exact) or ode.equilibria.has_tie(point):
         return False
     chosen = point.reshape(ode.model.shape) - ode.equilibria.choices.given

@@ -96,7 +96,8 @@ def _late_policy(study: Study, played: Played, player: int) -> Array:
     last = _last_policy(study, played, player, learner.is_greedy and learner.is_smooth)
     if last.ndim == 3 or not learner.is_greedy:
         return last if last.ndim == 3 else as_chances(last, actions)
-    tally, until = (played.kept[f"player{player}", name] for name in ("tally", "tallied_until"))
+    kept: Any = played.kept
+    tally, until = (kept[f"player{player}", name] for name in ("tally", "tallied_until"))
     converged = (played.status == Status.CONVERGED)[:, None, None]
     return late_shares(tally * ~converged, until, last, played.periods)
 
@@ -128,7 +129,7 @@ def _findings(study: Study, played: Played, player: int, mixes: bool) -> Arrays:
         1 - discount
     )
     return {
-        "target_gap": gaps[np.arange(runs), played.kept["world", "state"]],
+        "target_gap": gaps[np.arange(runs), played.kept["world", "state"].astype(np.intp)],
         "largest_target_gap": gaps.max(axis=1) * (np.nan if model.hides_state else 1),
         "has_better": (((worth >= enough) & counted).sum(axis=-1) > 1).any(axis=1),
     }

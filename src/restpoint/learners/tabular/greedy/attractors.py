@@ -56,7 +56,7 @@ def kind_of(game: TremblingGame, ending: Ending) -> str:
     if np.isfinite(ending.step):  # noise is larger, and can make learners change roles
         q, steady = (
             q[:, game.learners].mean(axis=1),
-            steady * max(_NOISY, 1 / (1 - game.model.discount.max())),
+            steady * max(_NOISY, 1 / (1 - float(game.model.discount.max()))),
         )
     early, late = (half.mean(axis=0) for half in np.array_split(q, 2))
     allowed = np.maximum(steady, _TREND * q.std(axis=0))
@@ -103,7 +103,7 @@ def attractors_from(
 def _refined(
     flow: Flow, recursion: Recursion, starts: list[Array], periods: int
 ) -> Iterator[Ending]:
-    """Only Euler's method can tell that a path rests, so one that has stopped switching goes back."""
+    """A path that has stopped switching goes back to Euler's method, which can tell if it rests."""
     for q in recursion.late_paths(starts, periods):
         regimes = flow.regimes(q)
         if (regimes[len(q) // 2 :] == regimes[-1]).all() and (end := flow.endings(q[-1:])[0]).rests:

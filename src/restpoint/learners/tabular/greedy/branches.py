@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from restpoint.core.arrays import Array
+from restpoint.core.arrays import Mask
 from restpoint.learners.tabular.greedy.points import Points, margins, settle
 from restpoint.learners.tabular.greedy.trembling import TremblingGame
 
@@ -29,19 +29,16 @@ class Branch(NamedTuple):
         return self.points[self.shares.index(share)]
 
 
-def carried(game: TremblingGame, points: Points, signs: Array) -> tuple[Points, Array]:
-    """The points of this game that continue these, and their signs, with 0 for any that is gone.
-
-    A sign is that of `settle`, or 1 for a strict point. One given as NaN may be either.
-    """
-    sliding, shares, found = points.is_sliding, points.shares.copy(), np.ones(len(points))
+def carried(game: TremblingGame, points: Points) -> tuple[Points, Mask]:
+    """The rest points of this game that continue these, and which of them exist."""
+    sliding, shares, exists = points.is_sliding, points.shares.copy(), np.ones(len(points), bool)
     if sliding.any():
-        settled, found[sliding] = settle(game, points[sliding])
+        settled, exists[sliding] = settle(game, points[sliding])
         shares[sliding] = settled.shares
     points = replace(points, shares=shares)
-    for chosen in (sliding, ~sliding):
-        found[chosen] *= margins(game, points[chosen]) > 0
-    return points, found * (found != -signs)
+    for chosen in (sliding & exists, ~sliding):
+        exists[chosen] = margins(game, points[chosen]) > 0
+    return points, exists
 
 
 def follow_branches(
@@ -68,39 +65,32 @@ def follow_branches(
 def _sweep(
     at: GameAt, stations: Sequence[float], seeds: Mapping[float, Points], is_precise: bool
 ) -> list[Branch]:
-    """Carries each seed on through the stations. Each branch gets only the end that this reaches."""
+    """Carries each seed on through the stations. A branch gets only the end that this reaches."""
     branches: list[Branch] = []
-    active: list[tuple[Branch, float]] = []  # each with its sign
     for share in stations:
-        if active:
-            last = Points.joined(branch.points[-1] for branch, _ in active)
-            points, signs = carried(at(share), last, np.array([sign for _, sign in active]))
-            for k, (branch, sign) in enumerate(active):
-                place, point = (
-                    (share, points[[k]])
-                    if signs[k]
-                    else last_place(at, branch.shares[-1], share, last[[k]], sign, is_precise)
-                )
+        if active := [branch for branch in branches if not branch.ends]:
+            points, exists = carried(at(share), Points.joined(own.points[-1] for own in active))
+            for k, branch in enumerate(active):
+                place, point = share, points[[k]]
+                if not exists[k]:
+                    place, point = _last_place(
+                        at, branch.shares[-1], share, branch.points[-1], is_precise
+                    )
                 branch.shares.append(place)
                 branch.points.append(point)
                 if place != share:
-                    branch.ends.append(kind_of_end(at(place), point) if is_precise else "")
-            active = [(branch, sign) for branch, sign in active if not branch.ends]
+                    branch.ends.append(_kind_of_end(at(place), point) if is_precise else "")
         if share in seeds:
-            known = {branch.points[-1].keys()[0] for branch, _ in active}
-            points, signs = carried(at(share), seeds[share], np.full(len(seeds[share]), np.nan))
-            for k, key in enumerate(points.keys()):
-                if signs[k] and key not in known:
-                    known.add(key)
-                    branches.append(Branch([share], [points[[k]]], []))
-                    active.append((branches[-1], signs[k]))
-    for branch, _ in active:
-        branch.ends.append("range")
-    return branches
+            known = {branch.points[-1].keys()[0] for branch in branches if not branch.ends}
+            points, exists = carried(at(share), seeds[share])
+            points = points[exists].distinct()
+            new = [k for k, key in enumerate(points.keys()) if key not in known]
+            branches += [Branch([share], [points[[k]]], []) for k in new]
+    return [branch._replace(ends=branch.ends or ["range"]) for branch in branches]
 
 
-def last_place(
-    at: GameAt, inside: float, outside: float, point: Points, sign: float, is_precise: bool = True
+def _last_place(
+    at: GameAt, inside: float, outside: float, point: Points, is_precise: bool
 ) -> tuple[float, Points]:
     """How far a point lasts on the way from `inside` to `outside`, and the point there."""
     if not point.is_sliding[0]:
@@ -113,17 +103,22 @@ def last_place(
             return float(brentq(margin, inside, outside, xtol=_PRECISION / 100)), point
         here, there = margin(inside), margin(outside)
         return inside + (outside - inside) * min(here / (here - there), 0.999), point
-    goal, precision = outside, _PRECISION if is_precise else abs(outside - inside) / 20
-    while abs(outside - inside) > precision:
-        onward, (found,) = carried(at(middle := (inside + outside) / 2), point, np.array([sign]))
-        inside, outside, point = (middle, outside, onward) if found else (inside, middle, point)
-    if outside == goal:  # then Newton's method may only have started too far away
-        onward, (found,) = carried(at(goal), point, np.array([sign]))
-        return (goal, onward) if found else (inside, point)
+    # Newton's method also fails from too far away, so a place that failed is tried again.
+    step = outside - inside
+    least = _PRECISION if is_precise else abs(step) / 20
+    while inside != outside and abs(step := step / 2) > least:
+        for _ in range(2):
+            trial = outside if abs(outside - inside) <= abs(step) * 1.001 else inside + step
+            onward, (exists,) = carried(at(trial), point)
+            if not exists:
+                break
+            inside, point = trial, onward
+        else:
+            step *= 4
     return inside, point
 
 
-def kind_of_end(game: TremblingGame, point: Points) -> str:
+def _kind_of_end(game: TremblingGame, point: Points) -> str:
     shares = point.shares[0, game.learners]
     if not point.is_sliding[0] or margins(game, point)[0] < _AT_ZERO:
         return "meeting"

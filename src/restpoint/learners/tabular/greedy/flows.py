@@ -96,7 +96,7 @@ class Flow:
     def _ending(self, start: Array) -> Ending:
         """Follows a path over stretches that double, until it rests or has used its steps."""
         q, total, kept = np.array(start, order="C"), 0.0, start[None]
-        duration = _FIRST_DURATION / (1 - self.game.model.discount.max())
+        duration = _FIRST_DURATION / (1 - float(self.game.model.discount.max()))
         steps = most_steps(start.shape)
         while total < LONGEST:
             samples, clock, _ = self._advance(q, duration, steps)

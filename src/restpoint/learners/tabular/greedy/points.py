@@ -120,13 +120,12 @@ def margins(game: TremblingGame, points: Points) -> Array:
     return game.margins(resting_q(game, points)[:, 0], excused)
 
 
-def settle(game: TremblingGame, points: Points) -> tuple[Points, Array]:
+def settle(game: TremblingGame, points: Points) -> tuple[Points, Mask]:
     """Solves for the shares of sliding points, by Newton's method on their log odds.
 
-    It starts from the shares that they have. It also gives the sign of each Jacobian's determinant,
-    which tells apart two points that may meet in a fold, and is 0 where no solution was found.
+    It starts from the shares that they have, and also says where it found a solution.
     """
-    learners, signs, active = game.learners, np.zeros(len(points)), np.arange(len(points))
+    learners, found, active = game.learners, np.zeros(len(points), bool), np.arange(len(points))
     odds = np.log(points.shares[:, learners] / (1 - points.shares[:, learners]))
     # Moving all shares at once first keeps equal shares equal, where `together` has a kink.
     directions = np.tri(len(learners))[::-1]
@@ -135,16 +134,16 @@ def settle(game: TremblingGame, points: Points) -> tuple[Points, Array]:
         gaps = tie_gaps(game, points[active], shares_at(game, odds[active, None] + nudges))
         jacobian = (gaps[:, 1:] - gaps[:, :1]).swapaxes(1, 2) / _NUDGE
         steps = np.nan_to_num(solve_each(jacobian, -gaps[:, 0, :, None])[..., 0] @ directions)
-        lengths, determinants = np.abs(steps).max(axis=1), np.linalg.det(jacobian)
-        is_regular = np.abs(determinants) > _FLAT ** len(learners)
+        lengths = np.abs(steps).max(axis=1)
+        is_regular = np.abs(np.linalg.det(jacobian)) > _FLAT ** len(learners)
         is_root = np.abs(gaps[:, 0]).max(axis=1) < _ROOT / (1 - game.model.discount.max())
         solved = is_regular & (is_root | (lengths < _SHORTEST_STEP))
-        signs[active[solved]] = np.sign(determinants[solved])
+        found[active[solved]] = True
         odds[active] += steps * (~solved / np.maximum(lengths / _LONGEST_STEP, 1))[:, None]
         active = active[is_regular & ~solved & (np.abs(odds[active]).max(axis=1) < WIDEST_ODDS)]
         if not len(active):
             break
-    return replace(points, shares=shares_at(game, odds)), signs
+    return replace(points, shares=shares_at(game, odds)), found
 
 
 def shares_at(game: TremblingGame, odds: Array) -> Array:

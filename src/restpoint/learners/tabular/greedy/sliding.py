@@ -40,8 +40,8 @@ def sliding_points(game: TremblingGame, strict: Points) -> Found:
     candidates, complete = _candidates(game, strict.first)
     if not len(candidates):
         return Found(candidates, complete, 0)
-    points, signs = settle(game, _starts(game, candidates))
-    points = points[signs != 0].distinct()
+    points, found = settle(game, _starts(game, candidates))
+    points = points[found].distinct()
     points = points[margins(game, points) > 0]
     # Where no learner's values depend on when its rivals switch, one point stands for its curve.
     q = np.round(resting_q(game, points)[:, 0] / game.model.stakes[:, None, None], 7) + 0.0

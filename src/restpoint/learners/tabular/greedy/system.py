@@ -1,4 +1,4 @@
-"""Epsilon-greedy Q-learners in a game that is written out, with their rest points and attractors."""
+"""Epsilon-greedy Q-learners in a game that is written out: their rest points and attractors."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -85,7 +85,7 @@ class GreedySystem:
     @cached_property
     def game(self) -> TremblingGame:
         played, is_greedy = self.played, self._steps > 0
-        # Whenever a player does not take its greedy action, it draws from these. A fixed one always does.
+        # A learner draws from these chances when it explores, and a fixed player always does.
         drawn = [
             played.uniform[i] if own.is_greedy else own_policy("policy", own.policy, played, i)
             for i, own in enumerate(self.learners)
@@ -138,7 +138,9 @@ class GreedySystem:
 
     @property
     def recursion(self) -> Recursion:
-        return Recursion(self.rows, self.learners, self.game, self.explorations, self._steps.max())
+        return Recursion(
+            self.rows, self.learners, self.game, self.explorations, float(self._steps.max())
+        )
 
     @cached_property
     def value_range(self) -> tuple[Array, Array]:

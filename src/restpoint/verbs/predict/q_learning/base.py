@@ -48,7 +48,7 @@ class Simulated:
     def datasets(self, brief: bool = False) -> dict[str, xr.Dataset]:
         by_action = ("point", *BY_ACTION), np.empty((0, *self.study.model.shape))
         words = dict.fromkeys(("kind", "name", "stability"), ("point", np.empty(0, dtype=str)))
-        points = self.run_evaluator.blank().assign(policy=by_action, q=by_action, **words)
+        points = self.run_evaluator.blank().assign({"policy": by_action, "q": by_action, **words})
         return self._with_market(points.assign_attrs(search=self.why_simulated, search_complete=0))
 
     def _with_market(self, points: xr.Dataset) -> dict[str, xr.Dataset]:

@@ -32,7 +32,7 @@ def describe_cooling(study: Study, evaluator: DenseEvaluator) -> dict[str, xr.Da
     levels = np.geomspace(
         max(min(first.temperature.at(1), model.stakes[player]), lowest), lowest, _PERIODS
     )
-    parts = []
+    parts: list[dict[str, Any]] = []
     for period in dict.fromkeys(max(first.temperature.reaches(level), 1) for level in levels):
         learners = [own.held_at(period) if own.is_greedy else own for own in study.player_learners]
         found = FiniteSystem(evaluator.model, learners).search()

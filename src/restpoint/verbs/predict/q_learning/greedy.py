@@ -171,7 +171,10 @@ class GreedyPredictor(Simulated):
     def _account(self) -> str:
         strict, sliding = self.limit.strict, self.limit.sliding
         if strict.complete:
-            told = f"All {figure(strict.tried, 10)} joint greedy policies were accounted for, so the list of strict points is complete."
+            told = (
+                f"All {figure(strict.tried, 10)} joint greedy policies were accounted for, so the "
+                "list of strict points is complete."
+            )
         else:
             told = (
                 "The greedy policies are too many to enumerate, so best replies were followed from "
@@ -179,7 +182,10 @@ class GreedyPredictor(Simulated):
             )
         if sliding.tried:
             which = "all" if sliding.complete else "a sample"
-            told += f" Sliding points were sought at {which} of the places where each learner has one tie."
+            told += (
+                f" Sliding points were sought at {which} of the places where each learner has one "
+                "tie."
+            )
         return told
 
     def _why_not_followed(self) -> str:
@@ -191,14 +197,15 @@ class GreedyPredictor(Simulated):
             )
         if not self.is_followed:
             return (
-                "In a game of this size it takes a while to see which are reached: `basins` follows "
+                "In a game of this size it takes a while to see which are reached: `basins` "
+                "follows "
                 "the ODE, and `simulation.ladder = true` simulates small steps."
             )
         return ""
 
     @cached_property
     def attractor_order(self) -> list[int]:
-        """The positions in the survey of those to list: the likeliest first, the unresolved last."""
+        """The survey's attractors to list, by position: the likeliest first, unresolved last."""
         attractors, _, scattered, own, _ = self.held.survey
         counts = [((own == k).sum(), (scattered == k).sum()) for k in range(len(attractors))]
         listed = (

@@ -1,6 +1,6 @@
 """The dataset `match` of runs with a Q-learner: the kind of place at which each one ended."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import xarray as xr
@@ -34,20 +34,21 @@ class Located(NamedTuple):
 def describe_match(study: Study, runs: xr.Dataset, located: Located) -> xr.Dataset:
     """A run that the prediction does not place is judged by itself.
 
-    It is `strict` if it settled on policies that are strict best replies to each other, `frozen` if
-    it settled on others once some action was all but never tried or the stopping rule ended it, and otherwise
-    `moving`.
+    It is `strict` if it settled on policies that are strict best replies to each other. It is
+    `frozen` if it settled on others, and some action was all but never tried any more or the
+    stopping rule ended it. Otherwise it is `moving`.
     """
+    model: Any = study.model
     settled, periods = runs["settled"].values, runs["periods"].values
     fades = [
-        own.randomness.reaches(_FROZEN * own.faded(study.model, i))
+        own.randomness.reaches(_FROZEN * own.faded(model, i))
         for i, own in enumerate(study.player_learners)
         if own.is_greedy
     ]
     has_stopped = (periods >= min(fades)) | (runs["status"].values == "converged")
     for i, own in enumerate(study.player_learners):
         if own.is_greedy and own.is_smooth and "late_policy" in runs:
-            chances = np.where(study.model.allowed[i], runs["late_policy"].values[:, i], 1)
+            chances = np.where(model.allowed[i], runs["late_policy"].values[:, i], 1)
             has_stopped |= chances.min(axis=(1, 2)) < _UNTRIED
     is_strict = runs["is_strict"].values & ~np.any(
         [own.is_greedy and own.is_smooth for own in study.player_learners]
@@ -66,7 +67,7 @@ def describe_match(study: Study, runs: xr.Dataset, located: Located) -> xr.Datas
     }
     variables = {name: ("run", values) for name, values in by_run.items()}
     coords = {"run": runs["run"].values, "outcome": np.arange(located.rest_points + 1)}
-    about = {"payoff_range": float(study.model.payoff_range.max())}
+    about = {"payoff_range": float(model.payoff_range.max())}
     return xr.Dataset(
         variables | shares_of(located.rest_point, located.rest_points + 1), coords, about
     )

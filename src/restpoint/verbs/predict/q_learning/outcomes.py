@@ -37,7 +37,7 @@ def point_outcomes(
     """[point, ...]: the time averages of `regime_outcomes`."""
     regimes, weights = time_in_regimes(game, points)
     point, corner = np.nonzero(weights)
-    found = {}
+    found: dict[str, Array] = {}
     for name, each in regime_outcomes(evaluator, game, regimes[point, corner]).items():
         found[name] = np.zeros((len(points), *each.shape[1:]))
         np.add.at(found[name], point, (weights[point, corner] * each.T).T)

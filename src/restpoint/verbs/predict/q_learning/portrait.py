@@ -32,7 +32,7 @@ def describe_portrait(predictor: GreedyPredictor) -> dict[str, xr.Dataset]:
     levels = low + np.linspace(0.05, 0.95, _PATHS)[:, None] * (high - low)
     noise = random.uniform(-0.2, 0.2, (_PATHS, *model.shape)) * model.stakes[:, None, None]
     paths = np.full((_PATHS, _SAMPLES, len(states), 2), np.nan)
-    duration = _DURATION * model.state_count / (1 - model.discount.max())
+    duration = _DURATION * model.state_count / (1 - float(model.discount.max()))
     for drawn, start in zip(paths, levels[..., None, None] + noise, strict=True):
         path = system.flow.path(start, duration)[:, player, states][..., actions] + level
         path = path[np.unique(np.geomspace(1, len(path), _SAMPLES).astype(int)) - 1]

@@ -62,7 +62,9 @@ class SmoothPredictor(FinitePredictor):
     @cached_property
     def _explorations(self) -> Array:
         """[player, 1, 1]: the chance of a Q-learner's uniform draw, in the limit."""
-        chances = [own.exploration_at(None) if own.is_greedy else 0.0 for own in self.ode.learners]
+        chances = [
+            own.exploration_at(None) if own.is_greedy else 0.0 for own in self.study.player_learners
+        ]
         return np.array(chances)[:, None, None]
 
     def _without_exploration(self, chances: Array) -> Array:
@@ -71,7 +73,7 @@ class SmoothPredictor(FinitePredictor):
 
     @cached_property
     def _kinds(self) -> NDArray[np.str_]:
-        jumps = [own.is_greedy and not own.is_smooth for own in self.ode.learners]
+        jumps = [own.is_greedy and not own.is_smooth for own in self.study.player_learners]
         shares = self._without_exploration(
             self.rest_points.points.reshape(-1, *self.ode.model.shape)
         )

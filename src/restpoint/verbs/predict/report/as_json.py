@@ -49,8 +49,8 @@ def prediction(facts: Facts, _: dict[str, Any]) -> dict[str, Any]:
         names = "attractor", "rest_point", "share", "own_share", "step"
         found["attractors"] = rows(facts, facts["attractors"], *names, *_POINT)
     if "decay" in facts:
-        names = "from_period", "until_period", "from_exploration", "until_exploration"
-        found["decay"] = rows(facts, facts["decay"], *names, *_POINT)
+        ends = "from_period", "until_period", "from_exploration", "until_exploration"
+        found["decay"] = rows(facts, facts["decay"], *ends, *_POINT)
     if "cooling" in facts:
         found["cooling"] = rows(facts, facts["cooling"], "period", "temperature", *_POINT)
     if "cycles" in facts:

@@ -22,7 +22,10 @@ def sentences(facts: Facts) -> Iterator[str]:
     else:
         yield "As exploration falls, the rest points change as the table shows."
     if facts["rest_points"].attrs["dies_out"]:
-        yield "Once exploration is rare, Q hardly moves, and a run can freeze short of any rest point."
+        yield (
+            "Once exploration is rare, Q hardly moves, and a run can freeze short of any rest "
+            "point."
+        )
 
 
 def _named(decay: xr.Dataset) -> list[tuple[str, xr.Dataset]]:
@@ -84,7 +87,10 @@ def cooling_sentences(facts: Facts) -> Iterator[str]:
     periods = " to ".join(
         dict.fromkeys(figure(period, 3) for period in stable["period"].values[[0, -1]])
     )
-    yield f"As the temperature falls, at {len(stable)} periods from {periods}, searches found {listing(stable.values.tolist())} stable rest points."
+    yield (
+        f"As the temperature falls, at {len(stable)} periods from {periods}, searches found "
+        f"{listing(stable.values.tolist())} stable rest points."
+    )
 
 
 def cooling_tables(facts: Facts) -> Iterator[Table]:

@@ -11,8 +11,14 @@ from restpoint.results.table import Table
 from restpoint.results.wording import count, figure, listing, percent
 
 _VERDICTS = {
-    "yes": "The last two rungs agree, so the ladder has levelled off, and the last is the best estimate of the limit.",
-    "no": "The ladder has not levelled off: the outcome depends on the step, and its limit is not yet known.",
+    "yes": (
+        "The last two rungs agree, so the ladder has levelled off, and the last is the best "
+        "estimate of the limit."
+    ),
+    "no": (
+        "The ladder has not levelled off: the outcome depends on the step, and its limit is not "
+        "yet known."
+    ),
     "unknown": "These runs cannot tell whether the ladder has levelled off.",
 }
 
@@ -24,20 +30,31 @@ def sentences(facts: Facts) -> Iterator[str]:
         for rung in (ladder.isel(shrink=k) for k in range(ladder.sizes["shrink"]))
     ]
     what = "profit gain" if "profit_gain" in ladder else "payoff"
-    yield f"On a simulated ladder of smaller steps and longer exploration, the mean {what} is {listing(told)}."
+    yield (
+        f"On a simulated ladder of smaller steps and longer exploration, the mean {what} is "
+        f"{listing(told)}."
+    )
     yield _VERDICTS[ladder.attrs["levelled_off"]]
     if cut := ladder.attrs["cut_at"]:
         yield (
-            f"To save time, runs were cut off after {count(cut, 'period')} on the first rung, before "
-            "learning had ended. To play them in full, list the rungs, as in `simulation.ladder = [1, 10]`."
+            f"To save time, runs were cut off after {count(cut, 'period')} on the first rung, "
+            "before "
+            "learning had ended. To play them in full, list the rungs, as in `simulation.ladder = "
+            "[1, 10]`."
         )
 
 
 def measured(entry: xr.Dataset) -> str:
     """A simulated mean with its standard error: the profit gain in a market, or else the payoff."""
     if "profit_gain" in entry:
-        return f"{percent(entry['profit_gain'].item())} \N{PLUS-MINUS SIGN} {percent(entry['standard_error'].item())}"
-    return f"{figure(entry['mean_payoff'].item())} \N{PLUS-MINUS SIGN} {figure(entry['payoff_error'].item(), 2)}"
+        return (
+            f"{percent(entry['profit_gain'].item())} \N{PLUS-MINUS SIGN} "
+            f"{percent(entry['standard_error'].item())}"
+        )
+    return (
+        f"{figure(entry['mean_payoff'].item())} \N{PLUS-MINUS SIGN} "
+        f"{figure(entry['payoff_error'].item(), 2)}"
+    )
 
 
 def simulated_row(entry: xr.Dataset) -> dict[str, str]:
@@ -57,7 +74,10 @@ def tables(facts: Facts) -> Iterator[Table]:
         | simulated_row(rung)
         for rung in rungs
     ]
-    note = "A rung divides the step and the exploration's decay by its shrink. Means are given with their standard errors."
+    note = (
+        "A rung divides the step and the exploration's decay by its shrink. Means are given with "
+        "their standard errors."
+    )
     yield Table("ladder", "The ladder (simulated)", lines, note)
 
 

@@ -26,7 +26,10 @@ def sentences(facts: Facts) -> Iterator[str]:
         if (reason := points.attrs["why_not_followed"]) and "attractors" not in facts:
             yield reason
         elif (step := points.attrs["step"]) > _SMALL_STEP:
-            yield f"All this holds for small steps. With this study's step of {figure(step)}, noise can carry runs elsewhere."
+            yield (
+                f"All this holds for small steps. With this study's step of {figure(step)}, noise "
+                "can carry runs elsewhere."
+            )
     if points.attrs["method"] == "simulation" and not facts.datasets.keys() & {
         "ladder",
         "runs",
@@ -34,7 +37,10 @@ def sentences(facts: Facts) -> Iterator[str]:
         "simulated_levers",
         "remedies",
     }:
-        yield "With the ladder turned off, nothing is predicted: `simulate` shows what the learners do."
+        yield (
+            "With the ladder turned off, nothing is predicted: `simulate` shows what the learners "
+            "do."
+        )
     yield from finite_answer.minimax(facts) if "minimax" in facts else ()
 
 
@@ -48,7 +54,7 @@ def _destinations(facts: Facts) -> Iterator[str]:
     """Attractors at or about one rest point are told as one."""
     ends = facts["attractors"]
     places: dict[str, list[int]] = {}
-    for k in np.flatnonzero(ends["own_share"].values):
+    for k in np.flatnonzero(ends["own_share"].values).tolist():
         places.setdefault(_place(facts, ends.isel(attractor=k)), []).append(k)
     shares = {place: ends["own_share"].values[own].sum() for place, own in places.items()}
     told = []
@@ -64,7 +70,10 @@ def _destinations(facts: Facts) -> Iterator[str]:
     told += [f"{sum(shares.values()):.0%} go elsewhere"] if shares else []
     held = ends.attrs["held_at"]
     when = f"While exploration is {held:.0%}, of" if held else "Of"
-    yield f"{when} {ends.attrs['own_starts']} paths of the ODE from beside these learners' first Q, {'; '.join(told)}."
+    yield (
+        f"{when} {ends.attrs['own_starts']} paths of the ODE from beside these learners' first Q, "
+        f"{'; '.join(told)}."
+    )
     is_unresolved = ends["kind"].values == "unresolved"
     if ends["own_share"].values[is_unresolved].sum() >= 0.5 and not facts.datasets.keys() & {
         "ladder",
@@ -95,8 +104,14 @@ def _strict(points: xr.Dataset) -> Iterator[str]:
             else "The search found no strict rest point."
         )
         return
-    have = f"{when} learners have {'exactly' if complete else 'at least'} {count(total, 'strict rest point')}"
-    yield f"{have}. At such a point each greedy policy is the only best reply to the others, and it attracts."
+    have = (
+        f"{when} learners have {'exactly' if complete else 'at least'} "
+        f"{count(total, 'strict rest point')}"
+    )
+    yield (
+        f"{have}. At such a point each greedy policy is the only best reply to the others, and it "
+        "attracts."
+    )
     named = strict.isel(point=np.flatnonzero(strict["name"].values != "")[:_MOST_NAMED])
     told = [
         name
@@ -113,7 +128,10 @@ def _strict(points: xr.Dataset) -> Iterator[str]:
     if told:
         yield f"Among them {'are' if len(told) > 1 else 'is'} {listing(told)}."
     if "profit_gain" in strict:
-        yield f"{'Their profit gains are' if total > 1 else 'Its profit gain is'} {gain_span(strict['profit_gain'])}."
+        yield (
+            f"{'Their profit gains are' if total > 1 else 'Its profit gain is'} "
+            f"{gain_span(strict['profit_gain'])}."
+        )
 
 
 def _sliding(points: xr.Dataset) -> Iterator[str]:
@@ -121,7 +139,10 @@ def _sliding(points: xr.Dataset) -> Iterator[str]:
     if not sliding.sizes["point"]:
         return
     stable = sliding.isel(point=sliding["stability"].values == "stable")
-    found = f"The search also found {count(sliding.sizes['point'], 'sliding point')}, where each learner is tied between two actions"
+    found = (
+        f"The search also found {count(sliding.sizes['point'], 'sliding point')}, where each "
+        "learner is tied between two actions"
+    )
     if not stable.sizes["point"]:
         was_tested = (sliding["stability"] == "unstable").any()
         yield f"{found}." + " No path was seen to stay about any." * bool(was_tested)
@@ -129,4 +150,7 @@ def _sliding(points: xr.Dataset) -> Iterator[str]:
     numbers = listing(stable["point"].values[:_MOST_NAMED].tolist(), "or")
     yield f"{found}. Paths stay about rest point {numbers}, but never stop."
     if stable["together"].any():
-        yield "There the learners switch actions together, so each one's estimate of an action reflects its rival's matching move."
+        yield (
+            "There the learners switch at the same moments, so each one's estimate of an action "
+            "includes the move that its rival makes with it."
+        )

@@ -30,7 +30,10 @@ _RUN: dict[str, Any] = {
 
 def flow_figure(facts: FiniteFacts) -> dict[str, Plan]:
     portrait = facts["q_portrait"]
-    caption = f"Paths of the ODE in two entries of the Q of {facts.players[portrait.attrs['player']]}. The greedy action changes at the tie line."
+    caption = (
+        f"Paths of the ODE in two entries of the Q of {facts.players[portrait.attrs['player']]}. "
+        "The greedy action changes at the tie line."
+    )
     if "drift" in portrait:
         caption += " Arrows show the field where all learners have the same Q."
     if "runs" in facts and "q" in facts["runs"]:

@@ -13,7 +13,10 @@ from restpoint.verbs.predict.report.tables import policy_text
 
 _MOST_ROWS, _MOST_NAMES, _MOST_STATES = 12, 4, 4
 _BAND = 0.1  # of profit gain
-_GAINS = "Profit gain is of the greedy policies, from the states that exploring play is in. Earned gain counts the exploration too."
+_GAINS = (
+    "Profit gain is of the greedy policies, from the states that exploring play is in. Earned "
+    "gain counts the exploration too."
+)
 
 
 def tables(facts: Facts) -> Iterator[Table]:
@@ -86,11 +89,15 @@ def _attractors(facts: Facts) -> Table:
             }
         )
     note = (
-        f"The last columns are shares of {ends.attrs['own_starts']} paths from beside the learners' "
+        f"The last columns are shares of {ends.attrs['own_starts']} paths from beside the "
+        "learners' "
         f"own first Q, and of {ends.attrs['starts']} from uniformly drawn Q."
     )
     if np.isfinite(step := np.fmax.reduce(ends["step"].values)):
-        note += f" Numbers in a sliding policy are shares of time, simulated with a step of {figure(step)}."
+        note += (
+            " Numbers in a sliding policy are shares of time, simulated with a step of "
+            f"{figure(step)}."
+        )
     return Table(
         "attractors",
         "Where paths of the ODE end, and their time averages",

@@ -15,8 +15,13 @@ _REASONS = {
     "other": "the cause was not identified",
 }
 _REMEDIES = {
-    "punishment": "limit what the algorithms remember of rivals' prices, or how much they value the future",
-    "coupling": "tell the algorithms what every other price would have earned, so that they update all their estimates",
+    "punishment": (
+        "limit what the algorithms remember of rivals' prices, or how much they value the future"
+    ),
+    "coupling": (
+        "tell the algorithms what every other price would have earned, so that they update all "
+        "their estimates"
+    ),
     "stopped": "make the algorithms explore for longer, or update all their estimates",
 }
 
@@ -33,11 +38,20 @@ def sentences(facts: Facts) -> Iterator[str]:
         return
     noun = "Prices" if getattr(facts, "noun", "") == "price" else "Profits"
     told = [f"{_REASONS[cause]} in {share:.0%}" for cause, share in high.items()]
-    yield f"{noun} are high in {sum(high.values()):.0%} of {count(causes.sizes['run'], 'run')}: {listing(told)}."
+    yield (
+        f"{noun} are high in {sum(high.values()):.0%} of {count(causes.sizes['run'], 'run')}: "
+        f"{listing(told)}."
+    )
     if (main := next(iter(high))) in _REMEDIES:
-        yield f"The remedy that fits {'the commonest' if len(high) > 1 else 'that'} cause is to {_REMEDIES[main]}. `remedies` tests such changes, which can backfire."
+        yield (
+            f"The remedy that fits {'the commonest' if len(high) > 1 else 'that'} cause is to "
+            f"{_REMEDIES[main]}. `remedies` tests such changes, which can backfire."
+        )
     if causes.attrs["coupling_untested"] and "stopped" in high:
-        yield "The game is too large to test whether the runs that stopped too soon would have stayed coupled."
+        yield (
+            "The game is too large to test whether the runs that stopped too soon would have "
+            "stayed coupled."
+        )
 
 
 def tables(facts: Facts) -> Iterator[Table]:

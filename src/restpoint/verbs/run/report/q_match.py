@@ -30,7 +30,10 @@ def sentences(facts: Facts) -> Iterator[str]:
     places = _PLACES | ({} if counts["strict"] else {"sliding": "about a sliding rest point"})
     if not (told := [f"{n:,} {places[kind]}" for kind, n in counts.items() if n]):
         return
-    yield f"Of {count(match.sizes['run'], 'simulated run')}, {listing([told[0].replace(' ', ' ended ', 1), *told[1:]])}."
+    yield (
+        f"Of {count(match.sizes['run'], 'simulated run')}, "
+        f"{listing([told[0].replace(' ', ' ended ', 1), *told[1:]])}."
+    )
     for kind in ("frozen", "strict") if counts["frozen"] else ():
         if counts[kind]:
             gap = _median_gap(match.isel(run=match["kind"].values == kind))

@@ -49,7 +49,7 @@ def describe_greedy_map(span: Span) -> xr.Dataset:
             predictor = at(across, up)
             game = predictor.limit.game
             exists = margins(game, strict) > 0
-            slides = len(sliding) and carried(game, sliding, np.full(len(sliding), np.nan))[1].any()
+            slides = len(sliding) and carried(game, sliding)[1].any()
             rests.append({*names[exists].tolist(), COUPLED if slides else ""} - {""})
             cells.append({"stable": exists.sum(), "in_doubt": not is_complete})
             if exists.any() and predictor.evaluator.benchmarks:

@@ -81,7 +81,7 @@ def _slopes(
             moved = _at(variants, key, value + nudge)
         except InputError:
             moved, nudge = predictor, 0.0
-        near = carried(moved.limit.game, points, np.full(len(points), np.nan))[0]
+        near = carried(moved.limit.game, points)[0]
         sides.append((nudge, moved.columns(moved.limit, near)))
     (up, above), (down, below) = sides
     wanted = [

@@ -93,7 +93,7 @@ class GreedyTrace:
         return tests
 
     def _verdict(self, number: int, share: float) -> tuple[str, float]:
-        """Between the stations that were tested, a sliding point takes the nearest one's verdict."""
+        """A sliding point takes its verdict from the nearest station at which it was tested."""
         if not self._branches[number].points[0].is_sliding[0]:
             return Stability.STABLE, np.nan
         if not (tests := self._tests.get(number)):

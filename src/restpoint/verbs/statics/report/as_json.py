@@ -42,8 +42,8 @@ def statics_json(facts: Facts, _: dict[str, Any]) -> dict[str, Any]:
     if "traced_cycles" in facts:
         found["traced_cycles"] = cycle_rows(facts, facts["traced_cycles"])
     if "basins" in facts:
-        names = "rest_point", "cycle", "attractor", "count", "share", "share_low", "share_high"
-        found["basins"] = rows(facts, facts["basins"], *names)
+        shares = "count", "share", "share_low", "share_high"
+        found["basins"] = rows(facts, facts["basins"], "rest_point", "cycle", "attractor", *shares)
     if "sensitivities" in facts:
         found["sensitivities"] = [
             {

@@ -18,8 +18,8 @@ def attractors(facts: Facts) -> dict[int, str]:
     basins, points = facts["basins"], facts["rest_points"]["stability"].values
     noun = "cycle" if "cycle" in basins else "attractor"
     counts, others = basins["count"].values, basins[noun].values
-    names = facts["rest_points"].get("name", xr.DataArray(np.full(len(points), ""))).values
-    names = [f"rest point {k}" + (f" ({name})" if name else "") for k, name in enumerate(names, 1)]
+    known = facts["rest_points"].get("name", xr.DataArray(np.full(len(points), ""))).values
+    names = [f"rest point {k}" + (f" ({name})" if name else "") for k, name in enumerate(known, 1)]
     reached = counts > 0
     reached[1 : 1 + len(points)] |= points == "stable"
     order = 1 + np.argsort(-counts[1:], kind="stable")

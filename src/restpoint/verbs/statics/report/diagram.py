@@ -153,9 +153,8 @@ def _averages(axes: Axes, facts: Facts) -> dict[str, Line2D]:
         places = data["parameter"], data["attractor_gain"]
         (keys["time average about it"],) = axes.plot(*places, "*", color=INK, ms=7)
     if "simulated_trace" in facts and "profit_gain" in (runs := facts["simulated_trace"]):
-        (keys["mean of runs"],) = axes.plot(
-            runs["parameter"], runs["profit_gain"], **_RUNS | {"ms": 7}
-        )
+        look: dict[str, Any] = _RUNS | {"ms": 7}
+        (keys["mean of runs"],) = axes.plot(runs["parameter"], runs["profit_gain"], **look)
     return keys
 
 

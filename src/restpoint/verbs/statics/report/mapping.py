@@ -42,7 +42,10 @@ def sentences(facts: Facts) -> Iterator[str]:
     else:
         kinds, names = regions(data)
         told = [f"{(kinds == k).sum():,} with {names[k]}" for k in np.unique(kinds)[::-1]]
-    what = f"{'the rest points' if 'rests' in data else 'what can be learnt'} over {first} and {second}"
+    what = (
+        f"{'the rest points' if 'rests' in data else 'what can be learnt'} over {first} and "
+        f"{second}"
+    )
     yield f"The map of {what} has {data['stable'].size:,} cells: {listing(told)}."
     if "profit_gain" in data and data["profit_gain"].max() > HIGH_GAIN:
         best = data.isel(data["profit_gain"].argmax(...))

@@ -43,7 +43,10 @@ def basins_figure(facts: Facts) -> dict[str, Plan]:
 
 def map_figure(facts: Facts) -> dict[str, Plan]:
     if "rests" in facts["map"]:
-        caption = "Where each named policy is a rest point, and what the strict points come to. Lines mark the study's own values."
+        caption = (
+            "Where each named policy is a rest point, and what the strict points come to. Lines "
+            "mark the study's own values."
+        )
         return {"map": Plan(partial(_policy_regions, facts["map"]), caption)}
     caption = "The stable rest points found in each cell. Lines mark the study's own values."
     if "profit_gain" in facts["map"]:
@@ -142,7 +145,7 @@ def _label_sides(axes: Axes, data: xr.Dataset) -> None:
 
 
 def _policy_regions(data: xr.Dataset) -> Figure:
-    """A panel for each of the policies with the largest regions, and a last for all strict points."""
+    """A panel for each of the commonest named policies, and a last for all strict points."""
     names = data["name"].sortby(-data["rests"].sum(["first", "second"])).values[: len(PALETTE) - 1]
     columns = 2 if len(names) in (1, 3) else min(len(names) + 1, 3)
     rows = math.ceil((len(names) + 1) / columns)

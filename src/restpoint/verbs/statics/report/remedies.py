@@ -87,7 +87,10 @@ def tables(facts: Facts) -> Iterator[Table]:
     ]
     note = f"Shares and means are over {data.attrs['starts']} uniformly drawn starts of the ODE."
     if "simulated_runs" in data:
-        note = "Q-learners' shares are of uniformly drawn Q. Their runs take their own steps, and share seeds."
+        note = (
+            "Q-learners' shares are of uniformly drawn Q. Their runs take their own steps, and "
+            "share seeds."
+        )
     if "share_high_gain" in data:
         note += f" A start gains if it rests at a profit gain above {HIGH_GAIN:.0%}."
     yield Table("remedies", "Remedies: what each learner can settle at", rows, note)

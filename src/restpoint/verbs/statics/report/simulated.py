@@ -34,7 +34,10 @@ def trace_sentences(facts: Facts) -> Iterator[str]:
     )
     what = "profit gain" if "profit_gain" in data else "payoff"
     yield f"{_INSTEAD} {name} was varied by simulation: the mean {what} goes from {ends}."
-    yield "An effect at the learners' own step may not last at smaller ones: `predict` gives the ladder."
+    yield (
+        "An effect at the learners' own step may not last at smaller ones: `predict` gives the "
+        "ladder."
+    )
     if facts.study["trace"].get("against"):
         yield "For a map of two parameters in such a game, use `sweep`."
 
@@ -63,7 +66,8 @@ def lever_sentences(facts: Facts) -> Iterator[str]:
     if changed:
         first, what = changed[0], "profit gain" if "profit_gain" in base else "payoff"
         yield (
-            f"The largest effect is that of {plain_name(first['lever'].item())}: at {figure(first['changed_to'].item())}, "
+            f"The largest effect is that of {plain_name(first['lever'].item())}: at "
+            f"{figure(first['changed_to'].item())}, "
             f"the mean {what} is {measured(first)} and not {measured(base)}."
         )
 

@@ -108,7 +108,10 @@ def cautions(facts: Facts) -> Iterator[str]:
         which = numbered("branch", "branches", stalled)
         yield f"The trace stalled on {which}, and is incomplete there."
     if "kind" in data and ((data["kind"] == "sliding") & (data["stability"] == "stable")).any():
-        yield "Where a sliding point stops holding paths is known only to about a fortieth of the range."
+        yield (
+            "Where a sliding point stops holding paths is known only to about a fortieth of the "
+            "range."
+        )
     if data.attrs["trace_in_doubt"]:
         yield "The trace may have missed some branches."
     if values := [*map(Traced(data).number, data["unfollowed"].values)]:

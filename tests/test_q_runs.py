@@ -68,6 +68,13 @@ def test_the_gap_is_that_between_the_last_q_and_its_targets():
     )
 
 
+def test_states_that_a_fixed_rival_never_leads_to_are_left_out():
+    learners = [rp.QLearning(exploration=0.5, initial=10), rp.Fixed(policy=[1] + [0] * 14)]
+    length = {"runs": 2, "periods": 300_000, "ladder": False}
+    results = rp.run(rp.Study(game=rp.LogitBertrand(), learners=learners, simulation=length))
+    assert (results.match.kind == "strict").all() and results.match.largest_target_gap.max() < 1e-3
+
+
 def test_a_rung_keeps_the_odes_clock():
     study = rp.load_study(
         "calvano-2020", {"learner.step": {"power": 0.5, "offset": 99, "floor": 0.01}}
@@ -107,9 +114,9 @@ def test_run_plays_the_first_rung_once_and_agrees_with_predict(monkeypatch):
 
 
 def test_a_ladder_that_would_take_too_long_is_cut_short_and_says_so(monkeypatch):
-    monkeypatch.setattr(ladder, "_BUDGET", 1e5)
+    monkeypatch.setattr(ladder, "_BUDGET", 1e6)
     found = rp.predict("calvano-2020", {"learner.exploration.decay": 1e-12})
-    assert found.ladder.periods.max() < 1e5 and "cut off" in found.answer
+    assert found.ladder.periods.max() < 1e6 and "up to 100% of a simulation's runs" in found.answer
 
 
 @pytest.mark.parametrize("value", [[0], [1.5], "yes please", [1, 10**6]])

@@ -49,7 +49,9 @@ class Predictor[A: ExplicitEvaluator[Any], S: ContinuousSystem | FiniteSystem](A
         """The evaluator of the runs' policies."""
         return self.evaluator
 
-    def ladder(self, runs: xr.Dataset | None = None) -> dict[str, xr.Dataset]:
+    def ladder(
+        self, runs: xr.Dataset | None = None, workers: int | None = None
+    ) -> dict[str, xr.Dataset]:
         """The dataset `ladder`, which only Q-learners have."""
         return {}
 

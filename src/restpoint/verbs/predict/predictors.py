@@ -14,7 +14,7 @@ from restpoint.results.wording import count
 from restpoint.study.study import Study
 from restpoint.verbs.predict.continuous import ContinuousPredictor
 from restpoint.verbs.predict.predictor import Predictor
-from restpoint.verbs.predict.q_learning.base import Simulated
+from restpoint.verbs.predict.q_learning.base import QPredictor
 from restpoint.verbs.predict.q_learning.greedy import GreedyPredictor
 from restpoint.verbs.predict.q_learning.smooth import SmoothPredictor
 from restpoint.verbs.predict.tabular import FinitePredictor
@@ -39,7 +39,7 @@ def predictor_of(study: Study) -> AnyPredictor:
     return predictor(study, study.evaluator(), system(study.model, study.player_learners))
 
 
-def _with_q_learners(study: Study) -> Simulated | SmoothPredictor:
+def _with_q_learners(study: Study) -> QPredictor | SmoothPredictor:
     """The most exact method that the game's size allows."""
     model: Any = study.model
     learners, evaluator = study.player_learners, study.evaluator()
@@ -49,16 +49,16 @@ def _with_q_learners(study: Study) -> Simulated | SmoothPredictor:
         "large to search for these learners' rest points."
     )
     if model.hides_state:
-        return Simulated(
+        return QPredictor(
             study, evaluator, "The firms do not see the state, so no rest point is sought."
         )
     if states * profiles * (states + len(learners)) > _MOST_LISTED:
-        return Simulated(study, evaluator, too_large)
+        return QPredictor(study, evaluator, too_large)
     if are_greedy(learners):
         return GreedyPredictor(study, evaluator)
     if math.prod(model.shape) > _MOST_SMOOTH:
-        return Simulated(study, evaluator, too_large)
+        return QPredictor(study, evaluator, too_large)
     if model.rules.takes_turns:
         turns = "Where firms take turns, rest points are sought only for epsilon-greedy Q-learners."
-        return Simulated(study, evaluator, turns)
+        return QPredictor(study, evaluator, turns)
     return SmoothPredictor(study, written_out(evaluator), FiniteSystem(model.dense, learners))

@@ -42,7 +42,9 @@ class Unpredicted:
             **self.run_evaluator.market(),
         }
 
-    def ladder(self, runs: xr.Dataset | None = None) -> dict[str, xr.Dataset]:
+    def ladder(
+        self, runs: xr.Dataset | None = None, workers: int | None = None
+    ) -> dict[str, xr.Dataset]:
         return {}
 
     def match(self, runs: xr.Dataset) -> dict[str, xr.Dataset]:

@@ -52,7 +52,7 @@ def run(
     def compute() -> Datasets:
         evaluator = predictor.run_evaluator
         datasets = predictor.datasets() | simulator.datasets(evaluator)
-        datasets |= predictor.match(runs := datasets["runs"]) | predictor.ladder(runs)
+        datasets |= predictor.match(runs := datasets["runs"]) | predictor.ladder(runs, workers)
         if evaluator.benchmarks:
             datasets |= describe_audit(evaluator, runs, workers)
         if study.has_q_learner and {"match", "audit"} <= datasets.keys():

@@ -12,14 +12,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from restpoint.core.arrays import Array
+from restpoint.core.arrays import Array, Mask
 from restpoint.engine.orders import Arrays, Played, joined
 from restpoint.engine.parts import Status
 from restpoint.evaluation.evaluator import BY_ACTION
 from restpoint.games.tabular.policies import as_chances
 from restpoint.learners.tabular.greedy.system import VANISHING
 from restpoint.learners.tabular.tallies import late_shares
-from restpoint.solvers.chains import discounted
+from restpoint.solvers.chains import Chain, discounted
 from restpoint.solvers.tabular.choice import logit
 from restpoint.solvers.tabular.joint_actions import JointActions
 from restpoint.study.study import Study
@@ -114,6 +114,8 @@ def _findings(study: Study, played: Played, player: int, mixes: bool) -> Arrays:
 
     moving = model.weights[:, player] > 0
     counted = model.allowed[player, model.observed] & moving[:, None]
+    if sum(own.is_greedy for own in study.player_learners) == 1 and not model.mean_ending:
+        counted = counted & _reachable(moves, played.kept["world", "state"], shape)[..., None]
     q = played.kept[f"player{player}", "q"][:, model.observed]
     values = q.max(axis=-1)
     for _ in range(len(model.players) - 1 if not moving.all() else 0):  # over the rivals' turns
@@ -133,3 +135,14 @@ def _findings(study: Study, played: Played, player: int, mixes: bool) -> Arrays:
         "largest_target_gap": gaps.max(axis=1) * (np.nan if model.hides_state else 1),
         "has_better": (((worth >= enough) & counted).sum(axis=-1) > 1).any(axis=1),
     }
+
+
+def _reachable(moves: Chain, starts: Any, shape: tuple[int, int, int]) -> Mask:
+    """[run, state]: where a player's own actions can lead. Its Q elsewhere is of no account."""
+    reached = np.arange(shape[1]) == starts[:, None]
+    while True:
+        rows = reached.ravel().repeat(moves.shape[0] // reached.size).astype(float)
+        onward = reached | ((moves.T @ rows).reshape(reached.shape) > 0)
+        if (onward == reached).all():
+            return np.asarray(reached)
+        reached = onward

@@ -67,7 +67,7 @@ def describe_basins(
     if not has_field(predictor):
         greedy: Any = predictor
         if predictor.method == "field" or not greedy.can_be_followed:
-            return predictor.ladder()
+            return predictor.ladder(workers=workers)
         basins = describe_greedy_basins(greedy, starts, workers)
         return {"attractors": greedy.attractors(), "basins": basins}
     points, cycles = len(predictor.system.search().sets), len(predictor.cycles)

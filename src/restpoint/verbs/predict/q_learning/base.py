@@ -14,8 +14,8 @@ from restpoint.verbs.predict.q_learning.match import Located, describe_match
 
 
 @dataclass(frozen=True)
-class Simulated:
-    """The prediction by the ladder alone. It stands for its system too, as `Unpredicted` does."""
+class QPredictor:
+    """By itself it predicts by the ladder alone. It stands for its system, as `Unpredicted` does."""
 
     method: ClassVar[str] = "simulation"
 
@@ -42,8 +42,10 @@ class Simulated:
     def needs_ladder(self) -> bool:
         return True
 
-    def ladder(self, runs: xr.Dataset | None = None) -> dict[str, xr.Dataset]:
-        return ladder_if_wanted(self.study, self.run_evaluator, self.needs_ladder, runs)
+    def ladder(
+        self, runs: xr.Dataset | None = None, workers: int | None = None
+    ) -> dict[str, xr.Dataset]:
+        return ladder_if_wanted(self.study, self.run_evaluator, self.needs_ladder, runs, workers)
 
     def datasets(self, brief: bool = False) -> dict[str, xr.Dataset]:
         by_action = ("point", *BY_ACTION), np.empty((0, *self.study.model.shape))
@@ -61,11 +63,15 @@ class Simulated:
         }
 
     def match(self, runs: xr.Dataset) -> dict[str, xr.Dataset]:
-        return {"match": describe_match(self.study, runs, Located.nowhere(runs.sizes["run"]))}
+        return {"match": describe_match(self.study, runs, Located.nowhere(runs.sizes["run"], 0))}
 
 
 def ladder_if_wanted(
-    study: Study, evaluator: Evaluator[Any], by_default: bool, runs: xr.Dataset | None
+    study: Study,
+    evaluator: Evaluator[Any],
+    by_default: bool,
+    runs: xr.Dataset | None,
+    workers: int | None,
 ) -> dict[str, xr.Dataset]:
     wanted = by_default if study.simulation.ladder is None else study.simulation.ladder
-    return {"ladder": describe_ladder(study, evaluator, runs)} if wanted else {}
+    return {"ladder": describe_ladder(study, evaluator, runs, workers)} if wanted else {}

@@ -14,15 +14,15 @@ from restpoint.core.progress import progress_bar
 from restpoint.evaluation.dense import DenseEvaluator
 from restpoint.evaluation.evaluator import AXES, BY_ACTION
 from restpoint.evaluation.written_out import written_out
-from restpoint.learners.tabular.greedy.attractors import apart, nearest_attractor
+from restpoint.learners.tabular.greedy.attractors import Attractor, apart
 from restpoint.learners.tabular.greedy.flows import work_per_step
 from restpoint.learners.tabular.greedy.points import Points, margins, resting_q
 from restpoint.learners.tabular.greedy.system import GreedySystem, stability_of
-from restpoint.results.wording import figure
-from restpoint.verbs.predict.q_learning.base import Simulated
+from restpoint.verbs.predict.q_learning.base import QPredictor
 from restpoint.verbs.predict.q_learning.cooling import describe_cooling
 from restpoint.verbs.predict.q_learning.decay import describe_decay
-from restpoint.verbs.predict.q_learning.match import Located, describe_match
+from restpoint.verbs.predict.q_learning.locating import locate_runs
+from restpoint.verbs.predict.q_learning.match import describe_match
 from restpoint.verbs.predict.q_learning.names import PolicyNames
 from restpoint.verbs.predict.q_learning.outcomes import path_outcomes, point_outcomes
 from restpoint.verbs.predict.q_learning.portrait import describe_portrait
@@ -33,12 +33,10 @@ HELD = 0.05  # an exploration that dies out is held at this level, to find the a
 
 _MOST_VARIED = 60_000  # entries of the transitions, of which many copies are kept
 _MOST_WORK = 700  # operations in a step of a path
-_AT = 0.05  # a run is at a strict point if its shares of time are this near, by default
-_ABOUT = 0.25  # and it is about a sliding one within this
 
 
 @dataclass(frozen=True)
-class GreedyPredictor(Simulated):
+class GreedyPredictor(QPredictor):
     method: ClassVar[str] = "inclusion"
 
     @cached_property
@@ -80,7 +78,7 @@ class GreedyPredictor(Simulated):
 
     @property
     def needs_ladder(self) -> bool:
-        return not (self.can_be_followed and self.limit.strict.complete) and not self.is_followed
+        return not (self.is_followed or (self.can_be_followed and self.limit.strict.complete))
 
     @property
     def can_be_varied(self) -> bool:
@@ -145,7 +143,7 @@ class GreedyPredictor(Simulated):
             positions.append(np.argmin([2 * HELD * is_sliding + 1e-9, *gaps]) - 1)
         return np.array(positions, dtype=np.intp)
 
-    def numbers(self, held_positions: Indexes) -> Indexes:
+    def _numbers(self, held_positions: Indexes) -> Indexes:
         """The numbers in `rest_points` of these points of `held`, with 0 for -1 or for none."""
         return np.append(self._listed + 1, 0)[held_positions]
 
@@ -171,10 +169,7 @@ class GreedyPredictor(Simulated):
     def _account(self) -> str:
         strict, sliding = self.limit.strict, self.limit.sliding
         if strict.complete:
-            told = (
-                f"All {figure(strict.tried, 10)} joint greedy policies were accounted for, so the "
-                "list of strict points is complete."
-            )
+            told = "The greedy policies were enumerated, so the list of strict points is complete."
         else:
             told = (
                 "The greedy policies are too many to enumerate, so best replies were followed from "
@@ -198,13 +193,12 @@ class GreedyPredictor(Simulated):
         if not self.is_followed:
             return (
                 "In a game of this size it takes a while to see which are reached: `basins` "
-                "follows "
-                "the ODE, and `simulation.ladder = true` simulates small steps."
+                "follows the ODE, and `simulation.ladder = true` simulates small steps."
             )
         return ""
 
     @cached_property
-    def attractor_order(self) -> list[int]:
+    def _attractor_order(self) -> list[int]:
         """The survey's attractors to list, by position: the likeliest first, unresolved last."""
         attractors, _, scattered, own, _ = self.held.survey
         counts = [((own == k).sum(), (scattered == k).sum()) for k in range(len(attractors))]
@@ -215,14 +209,20 @@ class GreedyPredictor(Simulated):
             listed, key=lambda k: (attractors[k].kind != "unresolved", counts[k]), reverse=True
         )
 
+    @property
+    def listed_attractors(self) -> tuple[list[Attractor], Indexes]:
+        """Those attractors in order, and the number of the rest point that each is at or about."""
+        survey, order = self.held.survey, self._attractor_order
+        return [survey.attractors[k] for k in order], self._numbers(survey.rest_points[order])
+
     def attractors(self) -> xr.Dataset:
-        system, order = self.held, self.attractor_order
+        system, order = self.held, self._attractor_order
         survey = system.survey
-        attractors = [survey.attractors[k] for k in order]
+        attractors, numbers = self.listed_attractors
         each = [path_outcomes(self.evaluator, system.game, own.regimes) for own in attractors]
         found = {name: np.array([own[name] for own in each]) for name in each[0]} | {
             "kind": np.array([own.kind for own in attractors]),
-            "rest_point": self.numbers(survey.rest_points[order]),
+            "rest_point": numbers,
             "share": np.array([(survey.scattered == k).mean() for k in order]),
             "own_share": np.array([(survey.own == k).mean() for k in order]),
             "step": np.array(
@@ -241,45 +241,4 @@ class GreedyPredictor(Simulated):
         )
 
     def match(self, runs: xr.Dataset) -> dict[str, xr.Dataset]:
-        if "late_policy" not in runs:
-            located = Located.nowhere(runs.sizes["run"])._replace(
-                rest_points=len(self.limit.points)
-            )
-        else:
-            located = self._located(runs)
-        return {"match": describe_match(self.study, runs, located)}
-
-    def _located(self, runs: xr.Dataset) -> Located:
-        """A run whose exploration has died out cannot slide, since its Q has all but stopped."""
-        system, points = self.limit, self.limit.points
-        late = system.rows.in_every_state(np.nan_to_num(runs["late_policy"].values))
-        gaps = np.array(
-            [np.ones(len(late)), *(apart(system.game, late, own) for own in system.shares(points))]
-        )
-        is_sliding = np.append(False, points.is_sliding)[:, None]
-        can_slide = (late.max(axis=-1) < 1).any(axis=(1, 2)) & ~(
-            self.dies_out & runs["settled"].values
-        )
-        at = np.where(
-            ~is_sliding & (gaps <= (self.study.simulation.tolerance or _AT)), gaps, 2
-        ).argmin(axis=0)
-        about = np.where(is_sliding & (gaps <= _ABOUT) & can_slide, gaps, 2).argmin(axis=0)
-        attractor = np.zeros(len(late), dtype=np.intp)
-        distance = gaps.min(axis=0, where=~is_sliding | can_slide, initial=1.0)
-        if self.is_followed:
-            survey, order = self.held.survey, self.attractor_order
-            attractors, numbers = (
-                [survey.attractors[k] for k in order],
-                self.numbers(survey.rest_points[order]),
-            )
-            attractor = (1 + nearest_attractor(system.game, attractors, late)) * (
-                can_slide & (at == 0)
-            )
-            about = np.where(attractor > 0, np.append(0, numbers)[attractor], about)
-            for k, own in enumerate(attractors):
-                distance[attractor == k + 1] = apart(
-                    system.game, late[attractor == k + 1], own.shares
-                )
-                attractor[(at > 0) & (at == numbers[k])] = k + 1
-        kinds = np.select([at > 0, (about > 0) | (attractor > 0)], ["strict", "sliding"], "")
-        return Located(kinds, np.where(at > 0, at, about), attractor, distance, len(points))
+        return {"match": describe_match(self.study, runs, locate_runs(self, runs))}

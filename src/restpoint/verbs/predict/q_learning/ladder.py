@@ -29,47 +29,59 @@ _LEVEL, _SURE = 0.05, 0.025  # a change in profit gain that counts as none, and 
 class Rungs(NamedTuple):
     runs: dict[int, int]  # by shrink
     periods: int  # the limit on the first rung
-    is_cut: bool  # whether that limit is lower than the learners need
 
 
 def describe_ladder(
-    study: Study, evaluator: Evaluator[Any], runs: xr.Dataset | None = None
+    study: Study,
+    evaluator: Evaluator[Any],
+    runs: xr.Dataset | None = None,
+    workers: int | None = None,
 ) -> xr.Dataset:
     """The first rung takes the study's own `runs`, if they are given and kept within its limit."""
     plan, rungs = _plan(study), []
+    own = None if runs is None else runs.isel(run=slice(plan.runs[1]))
+    if (
+        own is not None
+        and own.sizes["run"] == plan.runs[1]
+        and own["periods"].max() <= plan.periods
+    ):
+        rungs.append(summary_of_runs(own) | {"cut_off": 0.0})
     with progress_bar("Simulating with smaller steps") as progress:
-        for shrink, number in plan.runs.items():
-            own = None if runs is None or shrink > 1 else runs.isel(run=slice(number))
-            if (
-                own is not None
-                and own.sizes["run"] == number
-                and own["periods"].max() <= plan.periods
-            ):
-                rungs.append(summary_of_runs(own))
-            else:
-                rungs.append(simulated(shrunk(study, shrink, plan.periods), evaluator, number))
+        for shrink, number in [*plan.runs.items()][len(rungs) :]:
+            rungs.append(simulated(study, evaluator, number, plan.periods, shrink, workers))
             progress(len(rungs) / len(plan.runs))
     columns = {name: ("shrink", [rung[name] for rung in rungs]) for name in rungs[0]}
     ladder = xr.Dataset(columns, {"shrink": [*plan.runs]})
     step = max(learner.step.at(1) for learner in study.player_learners if learner.is_greedy)
     ladder["step"] = step / ladder["shrink"]
-    return ladder.assign_attrs(
-        levelled_off=_levelled_off(ladder), cut_at=plan.periods * plan.is_cut
-    )
+    return ladder.assign_attrs(levelled_off=_levelled_off(ladder))
 
 
-def simulated(study: Study, evaluator: Evaluator[Any], runs: int) -> dict[str, Any]:
-    """The summary of the study's first runs, which are played on threads."""
-    settings = study.simulation
-    with explaining_rules(study.player_learners):
-        played = play(matchup_of(study, settings.periods), runs, settings.periods, settings.seed)
-    return summary_of_runs(figures_of(study, evaluator, played) | {"periods": played.periods})
+def simulated(
+    study: Study,
+    evaluator: Evaluator[Any],
+    runs: int,
+    periods: int,
+    shrink: int = 1,
+    workers: int | None = None,
+) -> dict[str, Any]:
+    """The summary of a rung's runs, which are played on threads. `periods` is as in `shrunk`.
+
+    `cut_off` is the share of them that the study's own limit would have let play on.
+    """
+    rung = shrunk(study, shrink, periods)
+    limit = rung.simulation.periods
+    with explaining_rules(rung.player_learners):
+        played = play(matchup_of(rung, limit), runs, limit, study.simulation.seed, workers)
+    summary = summary_of_runs(figures_of(rung, evaluator, played) | {"periods": played.periods})
+    is_cut_off = (played.periods == limit) & (periods < study.simulation.periods)
+    return summary | {"cut_off": is_cut_off.mean()}
 
 
-def affordable(study: Study, budget: float) -> tuple[Study, int]:
-    """The study with a limit on its periods, and a number of runs, within a share of the budget."""
-    plan = _within(study, {1: min(_FIRST_RUNS, max(study.simulation.runs, 2))}, budget * _BUDGET)
-    return shrunk(study, 1, plan.periods), plan.runs[1]
+def simulated_within(study: Study, budget: float, runs: int) -> dict[str, Any]:
+    """The summary of at most so many runs, within this share of the ladder's budget."""
+    plan = _within(study, {1: min(runs, max(study.simulation.runs, 2))}, budget * _BUDGET)
+    return simulated(study, study.evaluator(), plan.runs[1], plan.periods)
 
 
 def summary_of_runs(runs: Any) -> dict[str, Any]:
@@ -130,13 +142,8 @@ def _within(study: Study, runs: dict[int, int], budget: float) -> Rungs:
     settings, model = study.simulation, study.model
     limit = usual = settings.periods
     if patience := settings.stop_when_unchanged_for:
-        needs = (
-            own.time_needed(model, i)
-            for i, own in enumerate(study.player_learners)
-            if own.is_greedy
-        )
-        exploring = max(settings.stop_no_earlier_than or 0, *(need.exploring for need in needs))
-        limit = min(limit, 3 * (exploring + patience))
+        exploring = max(settings.stop_no_earlier_than or 0, _exploring(study))
+        limit = min(limit, 3 * (exploring + patience)) if budget < math.inf else limit
         usual = limit if _is_large(model) else min(limit, exploring + patience)
     periods = budget / _cost_per_period(study)
     share = min(1, periods / (usual * sum(shrink * number for shrink, number in runs.items())))
@@ -145,9 +152,18 @@ def _within(study: Study, runs: dict[int, int], budget: float) -> Rungs:
         for shrink, number in runs.items()
     }
     longest = 2 * periods / sum(shrink * number for shrink, number in runs.items())
-    return (
-        Rungs(runs, limit, False) if usual <= longest else Rungs(runs, max(int(longest), 1), True)
-    )
+    return Rungs(runs, limit if usual <= longest else max(int(longest), 1))
+
+
+def _exploring(study: Study) -> int:
+    """The periods until exploration has all but ended, or a usual number if it never does."""
+    model: Any = study.model
+    lengths = [0.0]
+    for i, own in enumerate(study.player_learners):
+        if own.is_greedy:
+            fades = own.randomness.reaches(own.faded(model, i))
+            lengths.append(fades if fades < math.inf else own.time_needed(model, i).exploring)
+    return math.ceil(max(lengths))
 
 
 def _is_large(model: Any) -> bool:

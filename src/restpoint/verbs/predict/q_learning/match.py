@@ -26,9 +26,9 @@ class Located(NamedTuple):
     rest_points: int  # how many there are
 
     @classmethod
-    def nowhere(cls, runs: int) -> Located:
+    def nowhere(cls, runs: int, rest_points: int) -> Located:
         none = np.zeros(runs, dtype=np.intp)
-        return cls(np.full(runs, ""), none, none, np.full(runs, np.nan), 0)
+        return cls(np.full(runs, ""), none, none, np.full(runs, np.nan), rest_points)
 
 
 def describe_match(study: Study, runs: xr.Dataset, located: Located) -> xr.Dataset:

@@ -27,8 +27,10 @@ class SmoothPredictor(FinitePredictor):
     def run_evaluator(self) -> Evaluator[Any]:
         return self.study.evaluator()
 
-    def ladder(self, runs: xr.Dataset | None = None) -> dict[str, xr.Dataset]:
-        return ladder_if_wanted(self.study, self.run_evaluator, False, runs)
+    def ladder(
+        self, runs: xr.Dataset | None = None, workers: int | None = None
+    ) -> dict[str, xr.Dataset]:
+        return ladder_if_wanted(self.study, self.run_evaluator, False, runs, workers)
 
     def verdicts(self) -> dict[str, xr.Dataset]:
         datasets, ode, model = super().verdicts(), self.ode, self.evaluator.model
@@ -81,7 +83,7 @@ class SmoothPredictor(FinitePredictor):
         return np.where(is_pure, "strict" if any(jumps) else "smooth", "sliding")
 
     def match(self, runs: xr.Dataset) -> dict[str, xr.Dataset]:
-        located = Located.nowhere(runs.sizes["run"])._replace(rest_points=len(self._kinds))
+        located = Located.nowhere(runs.sizes["run"], len(self._kinds))
         if "late_policy" in runs:
             late = np.nan_to_num(runs["late_policy"].values)
             chances = (1 - self._explorations) * late + self._explorations * self.ode.model.uniform

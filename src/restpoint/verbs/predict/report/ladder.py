@@ -8,8 +8,9 @@ import xarray as xr
 from restpoint.results.facts import Facts
 from restpoint.results.plain import rows
 from restpoint.results.table import Table
-from restpoint.results.wording import count, figure, listing, percent
+from restpoint.results.wording import figure, listing, percent
 
+_MANY = 0.2
 _VERDICTS = {
     "yes": (
         "The last two rungs agree, so the ladder has levelled off, and the last is the best "
@@ -35,12 +36,17 @@ def sentences(facts: Facts) -> Iterator[str]:
         f"{listing(told)}."
     )
     yield _VERDICTS[ladder.attrs["levelled_off"]]
-    if cut := ladder.attrs["cut_at"]:
+    if told_of_cut := [*cut_off(ladder["cut_off"])]:
+        yield from told_of_cut
+        yield "To play them in full, list the rungs, as in `simulation.ladder = [1, 10]`."
+
+
+def cut_off(shares: xr.DataArray) -> Iterator[str]:
+    """A warning, if many runs of some simulation were ended only to save time."""
+    if (most := shares.max().item()) > _MANY:
         yield (
-            f"To save time, runs were cut off after {count(cut, 'period')} on the first rung, "
-            "before "
-            "learning had ended. To play them in full, list the rungs, as in `simulation.ladder = "
-            "[1, 10]`."
+            f"To save time, up to {most:.0%} of a simulation's runs were cut off, and count with "
+            "their last policies."
         )
 
 

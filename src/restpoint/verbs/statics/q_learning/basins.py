@@ -41,7 +41,7 @@ def describe_greedy_basins(
             progress(min(1, (first + _CHUNK) / len(every)))
     reached, shown = np.split(np.concatenate(ends), [len(drawn)])
     points = len(predictor.limit.points)
-    numbers = np.arange(1 + points + len(predictor.attractor_order))
+    numbers = np.arange(1 + points + len(predictor.listed_attractors[0]))
     first_q = system.rows.by_observation(drawn + system.game.levels[:, None, None])
     dataset = picture.assign(
         rest_point=("outcome", numbers * (numbers <= points)),
@@ -55,15 +55,14 @@ def describe_greedy_basins(
 
 
 def _outcomes(predictor: GreedyPredictor, endings: list[Ending]) -> Indexes:
-    system, limit, order = predictor.held, predictor.limit, predictor.attractor_order
+    system, limit = predictor.held, predictor.limit
     shares, rests = np.array([end.shares for end in endings]), [end.rests for end in endings]
     at = np.zeros(len(endings), dtype=np.intp)
     for number, own in enumerate(limit.shares(limit.strict.points), start=1):
         at[apart(system.game, shares, own) == 0] = number
-    survey = system.survey
-    numbers = predictor.numbers(survey.rest_points[order])
-    numbers = np.where(numbers > 0, numbers, len(limit.points) + np.arange(1, len(order) + 1))
-    about = nearest_attractor(system.game, [survey.attractors[k] for k in order], shares)
+    attractors, numbers = predictor.listed_attractors
+    numbers = np.where(numbers > 0, numbers, len(limit.points) + np.arange(1, len(numbers) + 1))
+    about = nearest_attractor(system.game, attractors, shares)
     return np.where(rests, at, np.append(numbers, 0)[about])
 
 

@@ -7,7 +7,8 @@ import numpy as np
 from restpoint.dynamics.stability import Stability
 from restpoint.results.facts import HIGH_GAIN
 from restpoint.study.study import Study
-from restpoint.verbs.statics.q_learning.simulated import simulated_outcome
+from restpoint.verbs.predict.q_learning.ladder import simulated_within
+from restpoint.verbs.statics.q_learning.simulated import SIMULATED_RUNS
 
 _BUDGET = 0.15  # for one cell, as a share of the ladder's
 _IMPATIENT, _LASTING = 0.5, 0.25
@@ -35,8 +36,8 @@ def default_changes(study: Study) -> dict[str, dict[str, Any]]:
 
 def simulated_cell(study: Study) -> dict[str, Any]:
     """What runs come to, at the learners' own steps."""
-    found = simulated_outcome(study, _BUDGET)
-    names = ("profit_gain", "standard_error", "consumer_surplus", "runs")
+    found = simulated_within(study, _BUDGET, SIMULATED_RUNS)
+    names = ("profit_gain", "standard_error", "consumer_surplus", "runs", "cut_off")
     return {f"simulated_{name}": found[name] for name in names if name in found}
 
 

@@ -5,7 +5,6 @@ Every variant is played with the same seeds, at the learners' own steps.
 
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import Any
 
 import numpy as np
 import xarray as xr
@@ -14,25 +13,19 @@ from restpoint.core.errors import InputError
 from restpoint.core.progress import progress_bar
 from restpoint.study.study import Study
 from restpoint.study.variants import Variants
-from restpoint.verbs.predict.q_learning.ladder import affordable, simulated
+from restpoint.verbs.predict.q_learning.ladder import simulated_within
 from restpoint.verbs.statics.axes import Span
 from restpoint.verbs.statics.mapping import gather
 
-_RUNS = 40
+SIMULATED_RUNS = 40
 _FACTORS = 0.8, 1.25  # a setting takes the first of these that it can
 
 
-def simulated_outcome(study: Study, budget: float, runs: int = _RUNS) -> dict[str, Any]:
-    """The means of some runs, within this share of the ladder's budget."""
-    limited, most = affordable(study, budget)
-    return simulated(limited, study.evaluator(), min(runs, most))
-
-
-def _gathered(studies: Sequence[Study], runs: int = _RUNS) -> xr.Dataset:
+def _gathered(studies: Sequence[Study], runs: int = SIMULATED_RUNS) -> xr.Dataset:
     found = []
     with progress_bar(f"Simulating {len(studies)} variants") as progress:
         for study in studies:
-            found.append(simulated_outcome(study, 1 / len(studies), runs))
+            found.append(simulated_within(study, 1 / len(studies), runs))
             progress(len(found) / len(studies))
     return gather(found, {"variant": np.arange(1, len(found) + 1)})
 
@@ -42,7 +35,7 @@ def simulated_trace(span: Span, shares: Sequence[float], runs: int | None) -> di
     if not shares:
         return {}
     (axis,) = span.axes.values()
-    dataset = _gathered([span.at(share).study for share in shares], runs or _RUNS)
+    dataset = _gathered([span.at(share).study for share in shares], runs or SIMULATED_RUNS)
     own = span.own_value(axis)
     return {
         "simulated_trace": dataset.assign(

@@ -8,6 +8,7 @@ import xarray as xr
 from restpoint.results.facts import HIGH_GAIN, Facts
 from restpoint.results.table import Table
 from restpoint.results.wording import figure, listing
+from restpoint.verbs.predict.report.ladder import cut_off
 
 
 def sentences(facts: Facts) -> Iterator[str]:
@@ -16,6 +17,7 @@ def sentences(facts: Facts) -> Iterator[str]:
         yield from _predicted(facts)
     if "simulated_profit_gain" in facts["remedies"]:
         yield from _simulated(facts["remedies"].dropna("learner", subset=["simulated_profit_gain"]))
+        yield from cut_off(facts["remedies"]["simulated_cut_off"])
 
 
 def _simulated(data: xr.Dataset) -> Iterator[str]:

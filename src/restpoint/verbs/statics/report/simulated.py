@@ -8,7 +8,7 @@ import xarray as xr
 from restpoint.results.facts import Facts
 from restpoint.results.table import Table
 from restpoint.results.wording import figure
-from restpoint.verbs.predict.report.ladder import measured, simulated_row
+from restpoint.verbs.predict.report.ladder import cut_off, measured, simulated_row
 from restpoint.verbs.statics.report.stretches import plain_name
 
 _NOTE = "Means are given with their standard errors. Runs take the learners' own steps."
@@ -38,6 +38,7 @@ def trace_sentences(facts: Facts) -> Iterator[str]:
         "An effect at the learners' own step may not last at smaller ones: `predict` gives the "
         "ladder."
     )
+    yield from cut_off(data["cut_off"])
     if facts.study["trace"].get("against"):
         yield "For a map of two parameters in such a game, use `sweep`."
 
@@ -70,6 +71,7 @@ def lever_sentences(facts: Facts) -> Iterator[str]:
             f"{figure(first['changed_to'].item())}, "
             f"the mean {what} is {measured(first)} and not {measured(base)}."
         )
+    yield from cut_off(facts["simulated_levers"]["cut_off"])
 
 
 def lever_tables(facts: Facts) -> Iterator[Table]:

@@ -15,7 +15,7 @@ from restpoint.verbs.predict.q_learning.match import Located, describe_match
 
 @dataclass(frozen=True)
 class QPredictor:
-    """By itself it predicts by the ladder alone. It stands for its system, as `Unpredicted` does."""
+    """By itself it predicts by the ladder alone. Like `Unpredicted`, it is its own system."""
 
     method: ClassVar[str] = "simulation"
 

@@ -112,6 +112,11 @@ def cautions(facts: Facts) -> Iterator[str]:
             "Where a sliding point stops holding paths is known only to about a fortieth of the "
             "range."
         )
+    if facts["rest_points"].attrs.get("dies_out") and "exploration" not in data.attrs["parameter"]:
+        yield (
+            "The trace is of the rest points once exploration has died out. Runs can freeze short "
+            "of them."
+        )
     if data.attrs["trace_in_doubt"]:
         yield "The trace may have missed some branches."
     if values := [*map(Traced(data).number, data["unfollowed"].values)]:

@@ -85,6 +85,28 @@ def test_learners_with_no_memory_slide_where_the_closed_form_says(g, exploration
     assert points_of(study, "strict").name.values.tolist() == ["always defect"]
 
 
+def test_both_sliding_points_are_found_just_before_they_merge():
+    payoffs, shares = np.array([[0.8, 0.1], [0.9, 0.5]]), np.linspace(0, 1, 100_001)[:, None]
+
+    def crossings(exploration):
+        first, second = (1 - exploration) * np.eye(2) + exploration / 2
+        first, second = (
+            shares * first * [payoffs @ first],
+            (1 - shares) * second * [payoffs @ second],
+        )
+        plays = shares * (1 - exploration / 2, exploration / 2) + (1 - shares) * (
+            exploration / 2,
+            1 - exploration / 2,
+        )
+        leads = np.diff((first + second) / plays)[:, 0]
+        return shares[np.flatnonzero(leads[1:] * leads[:-1] < 0), 0]
+
+    fold = brentq(lambda exploration: len(crossings(exploration)) - 1, 0.01, 0.9, xtol=1e-7)
+    for exploration in fold * (1 - np.geomspace(1e-4, 0.1, 7)):
+        found = points_of(dilemma(payoffs, 0.8, exploration=exploration), "sliding")
+        assert found.policy.values[::-1, 0, 0, 0] == pytest.approx(crossings(exploration), abs=2e-5)
+
+
 def test_no_learners_slide_beyond_the_fold_or_when_they_update_every_action():
     for learner in ({"exploration": 0.667}, {"exploration": 0.3, "update": "synchronous"}):
         assert not points_of(dilemma([[3.6, 1.8], [3.8, 2]], 0.9, **learner), "sliding").sizes[

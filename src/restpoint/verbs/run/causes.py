@@ -18,6 +18,7 @@ import numpy as np
 import xarray as xr
 
 from restpoint.core.arrays import Mask
+from restpoint.learners.tabular.greedy.attractors import kind_of
 from restpoint.learners.tabular.greedy.flows import most_steps, work_per_step
 from restpoint.verbs.audit.verdict import LEAST_GAIN, Verdict
 from restpoint.verbs.predict.matching import shares_of
@@ -72,10 +73,9 @@ def _would_slide(predictor: Any, frozen: xr.Dataset) -> Mask | None:
         return None
     q = np.nan_to_num(frozen["q"].values[first] - system.game.levels[:, None, None])
     endings = system.flow.endings(system.rows.in_every_state(q))
-    gains = [
-        -np.inf
-        if end.rests
-        else path_outcomes(predictor.evaluator, system.game, end.regimes)["profit_gain"]
-        for end in endings
-    ]
-    return np.array(gains)[alike] >= frozen["profit_gain"].values / 2
+    gains = np.full(len(endings), -np.inf)
+    for k, end in enumerate(endings):
+        # With no memory there is no rare state, in which a path could take long to come to rest.
+        if kind_of(system.game, end) == "sliding" or not (end.rests or shape[1] > 1):
+            gains[k] = path_outcomes(predictor.evaluator, system.game, end.regimes)["profit_gain"]
+    return gains[alike] >= frozen["profit_gain"].values / 2

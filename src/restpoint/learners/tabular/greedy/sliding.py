@@ -42,6 +42,12 @@ def sliding_points(game: TremblingGame, strict: Points) -> Found:
         return Found(candidates, complete, 0)
     points, found = settle(game, _starts(game, candidates))
     points = points[found].distinct()
+    # Near a fold, both starts can lead to one of two roots. The other lies just beside it.
+    together = points[points.together]
+    odds = np.log(together.shares[:, game.learners] / (1 - together.shares[:, game.learners]))
+    beside = (replace(together, shares=shares_at(game, odds + aside)) for aside in (-1, 1))
+    others, found = settle(game, Points.joined(beside))
+    points = Points.joined([points, others[found]]).distinct()
     points = points[margins(game, points) > 0]
     # Where no learner's values depend on when its rivals switch, one point stands for its curve.
     q = np.round(resting_q(game, points)[:, 0] / game.model.stakes[:, None, None], 7) + 0.0
@@ -74,17 +80,16 @@ def _starts(game: TremblingGame, candidates: Points) -> Points:
     if len(game.learners) == 2:  # then each one's gap is monotone in the other's share alone
         apart = apart[(gaps_at(apart, _SCANNED[[0, -1]]).prod(axis=1) < 0).all(axis=1)]
     gaps = gaps_at(together, _SCANNED)
-    total, near = gaps.sum(axis=2), np.abs(gaps).max(axis=2)
-    crosses = (gaps[:, 1:] * gaps[:, :-1] < 0).any(axis=2)
+    crosses = gaps[:, 1:] * gaps[:, :-1] < 0  # [candidate, interval, learner]
+    intervals = crosses.any(axis=2) & crosses.any(axis=1).all(axis=1)[:, None]
+    intervals |= crosses.any(axis=2) & (gaps[:, 1:].sum(axis=2) * gaps[:, :-1].sum(axis=2) < 0)
     # Two roots that are about to merge may both lie between two of the scanned shares.
-    dips = near[:, 1:-1] < np.minimum(near[:, :-2], near[:, 2:])
-    crosses &= (total[:, 1:] * total[:, :-1] < 0) | (gaps.min(axis=1) * gaps.max(axis=1) < 0).all(
-        axis=1
-    )[:, None]
-    dips &= near[:, 1:-1] < np.maximum(near[:, :-2], near[:, 2:]) / 2
-    crosses[:, :-1] |= dips
-    crosses[:, 1:] |= dips
-    chosen, interval = np.nonzero(crosses)
+    sizes = np.abs(gaps).max(axis=2)
+    before, here, after = sizes[:, :-2], sizes[:, 1:-1], sizes[:, 2:]
+    dips = (here < np.minimum(before, after)) & (here < np.maximum(before, after) / 2)
+    intervals[:, :-1] |= dips
+    intervals[:, 1:] |= dips
+    chosen, interval = np.nonzero(intervals)
     middles = (_SCANNED[1:] + _SCANNED[:-1]) / 2
     return Points.joined(
         [starting(together[chosen], middles[interval]), starting(apart, np.zeros(len(apart)))]

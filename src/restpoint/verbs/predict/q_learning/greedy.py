@@ -17,7 +17,8 @@ from restpoint.evaluation.written_out import written_out
 from restpoint.learners.tabular.greedy.attractors import Attractor, apart
 from restpoint.learners.tabular.greedy.flows import work_per_step
 from restpoint.learners.tabular.greedy.points import Points, margins, resting_q
-from restpoint.learners.tabular.greedy.system import GreedySystem, stability_of
+from restpoint.learners.tabular.greedy.survey import Survey, full_survey, stability_of
+from restpoint.learners.tabular.greedy.system import GreedySystem
 from restpoint.verbs.predict.q_learning.base import QPredictor
 from restpoint.verbs.predict.q_learning.cooling import describe_cooling
 from restpoint.verbs.predict.q_learning.decay import describe_decay
@@ -61,6 +62,10 @@ class GreedyPredictor(QPredictor):
     def held(self) -> GreedySystem:
         """The learners while they still explore."""
         return replace(self.limit, least_exploration=HELD) if self.dies_out else self.limit
+
+    @cached_property
+    def survey(self) -> Survey:
+        return full_survey(self.held)
 
     @property
     def explores(self) -> bool:
@@ -151,7 +156,7 @@ class GreedyPredictor(QPredictor):
     def stability(self) -> NDArray[np.str_]:
         verdicts = stability_of(self.limit.points, None)
         if self.is_followed:
-            judged = stability_of(self.held.points, self.held.survey)
+            judged = stability_of(self.held.points, self.survey)
             verdicts[self._listed[self._listed >= 0]] = judged[self._listed >= 0]
         return verdicts
 
@@ -188,7 +193,8 @@ class GreedyPredictor(QPredictor):
             return "The game is too large to follow the paths of its ODE."
         if not self.explores:
             return (
-                "These learners keep no steady chance of exploring, so they can stop short of any."
+                "These learners keep no steady chance of exploring, so they can stop short of a "
+                "rest point."
             )
         if not self.is_followed:
             return (
@@ -200,7 +206,7 @@ class GreedyPredictor(QPredictor):
     @cached_property
     def _attractor_order(self) -> list[int]:
         """The survey's attractors to list, by position: the likeliest first, unresolved last."""
-        attractors, _, scattered, own, _ = self.held.survey
+        attractors, _, scattered, own, _ = self.survey
         counts = [((own == k).sum(), (scattered == k).sum()) for k in range(len(attractors))]
         listed = (
             k for k, found in enumerate(attractors) if any(counts[k]) or found.kind == "sliding"
@@ -212,12 +218,12 @@ class GreedyPredictor(QPredictor):
     @property
     def listed_attractors(self) -> tuple[list[Attractor], Indexes]:
         """Those attractors in order, and the number of the rest point that each is at or about."""
-        survey, order = self.held.survey, self._attractor_order
+        survey, order = self.survey, self._attractor_order
         return [survey.attractors[k] for k in order], self._numbers(survey.rest_points[order])
 
     def attractors(self) -> xr.Dataset:
         system, order = self.held, self._attractor_order
-        survey = system.survey
+        survey = self.survey
         attractors, numbers = self.listed_attractors
         each = [path_outcomes(self.evaluator, system.game, own.regimes) for own in attractors]
         found = {name: np.array([own[name] for own in each]) for name in each[0]} | {

@@ -6,6 +6,7 @@ import numpy as np
 import xarray as xr
 
 from restpoint.learners.tabular.greedy.flows import work_per_step
+from restpoint.learners.tabular.greedy.starts import value_range
 from restpoint.learners.tabular.greedy.system import GreedySystem
 
 if TYPE_CHECKING:
@@ -28,7 +29,7 @@ def describe_portrait(predictor: GreedyPredictor) -> dict[str, xr.Dataset]:
     if max(actions) >= model.counts[player, states].min():
         actions = 0, 1
     random, level = np.random.default_rng(2), system.game.levels[player]
-    low, high = system.value_range
+    low, high = value_range(system.game)
     levels = low + np.linspace(0.05, 0.95, _PATHS)[:, None] * (high - low)
     noise = random.uniform(-0.2, 0.2, (_PATHS, *model.shape)) * model.stakes[:, None, None]
     paths = np.full((_PATHS, _SAMPLES, len(states), 2), np.nan)
@@ -58,7 +59,7 @@ def compared_actions(predictor: GreedyPredictor, player: int) -> tuple[int, int]
 
 def _symmetric_field(system: GreedySystem, player: int, actions: tuple[int, int]) -> dict[str, Any]:
     """The field where every learner has the same Q, on a grid that straddles the tie."""
-    low, high = (end[player] for end in system.value_range)
+    low, high = (end[player] for end in value_range(system.game))
     levels = np.linspace(low, high, _LEVELS)
     leads = 0.7 * system.model.stakes[player] * np.linspace(-1, 1, _LEADS)
     q, drift = np.zeros(system.model.shape), np.zeros((_LEADS, _LEVELS, 2))

@@ -11,6 +11,7 @@ from restpoint.verbs.predict.report import finite_answer
 
 _MOST_NAMED, _MOST_TOLD = 4, 3
 _SMALL_STEP = 0.01
+_SIMULATED = frozenset({"ladder", "runs", "simulated_trace", "simulated_levers", "remedies"})
 
 
 def sentences(facts: Facts) -> Iterator[str]:
@@ -30,13 +31,7 @@ def sentences(facts: Facts) -> Iterator[str]:
                 f"All this holds for small steps. With this study's step of {figure(step)}, noise "
                 "can carry runs elsewhere."
             )
-    if points.attrs["method"] == "simulation" and not facts.datasets.keys() & {
-        "ladder",
-        "runs",
-        "simulated_trace",
-        "simulated_levers",
-        "remedies",
-    }:
+    if points.attrs["method"] == "simulation" and _SIMULATED.isdisjoint(facts.datasets):
         yield (
             "With the ladder turned off, nothing is predicted: `simulate` shows what the learners "
             "do."
@@ -75,10 +70,9 @@ def _destinations(facts: Facts) -> Iterator[str]:
         f"{'; '.join(told)}."
     )
     is_unresolved = ends["kind"].values == "unresolved"
-    if ends["own_share"].values[is_unresolved].sum() >= 0.5 and not facts.datasets.keys() & {
-        "ladder",
-        "runs",
-    }:
+    if ends["own_share"].values[is_unresolved].sum() >= 0.5 and _SIMULATED.isdisjoint(
+        facts.datasets
+    ):
         yield "For a simulated answer with small steps, set `simulation.ladder = true`."
 
 

@@ -10,6 +10,7 @@ from restpoint.core.progress import progress_bar
 from restpoint.evaluation.evaluator import BY_ACTION
 from restpoint.learners.tabular.greedy.attractors import apart, nearest_attractor
 from restpoint.learners.tabular.greedy.flows import Ending, most_steps, work_per_step
+from restpoint.learners.tabular.greedy.starts import jittered, scattered_q, value_range
 from restpoint.learners.tabular.greedy.system import GreedySystem
 from restpoint.results.finite_facts import FiniteFacts
 from restpoint.verbs.predict.matching import shares_of
@@ -29,9 +30,9 @@ def describe_greedy_basins(
     system = predictor.held
     shape, random = system.model.shape, np.random.default_rng(predictor.study.simulation.seed)
     affordable = int(_MOST_WORK / (most_steps(shape) * work_per_step(shape)))
-    drawn = system.scattered(random, min(starts, affordable))
+    drawn = scattered_q(system.game, random, min(starts, affordable))
     picture, pictured = _slice(system, min(_SIDE, math.isqrt(affordable // 2)))
-    every = np.concatenate([drawn, system.jittered(random, pictured)])
+    every = np.concatenate([drawn, jittered(system.game, random, pictured)])
     ends = []
     with progress_bar(f"Following {len(every):,} starts") as progress:
         for first in range(0, len(every), _CHUNK):
@@ -68,7 +69,7 @@ def _outcomes(predictor: GreedyPredictor, endings: list[Ending]) -> Indexes:
 
 def _slice(system: GreedySystem, side: int) -> tuple[xr.Dataset, Array]:
     """Every learner gives its first action one Q and its other actions another, in every state."""
-    player, (low, high) = system.game.learners[0], system.value_range
+    player, (low, high) = system.game.learners[0], value_range(system.game)
     middles = (np.arange(side) + 0.5) / side
     across, up = (own.reshape(-1, 1, 1, 1) for own in np.meshgrid(middles, middles))
     unit = np.broadcast_to(

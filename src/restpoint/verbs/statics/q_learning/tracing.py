@@ -13,7 +13,7 @@ from restpoint.core.arrays import Indexes
 from restpoint.dynamics.stability import Stability
 from restpoint.learners.tabular.greedy.branches import Branch, follow_branches
 from restpoint.learners.tabular.greedy.points import Points
-from restpoint.learners.tabular.greedy.system import stability_of
+from restpoint.learners.tabular.greedy.survey import brief_survey, stability_of
 from restpoint.verbs.predict.q_learning.decay import followed_sliding
 from restpoint.verbs.predict.q_learning.greedy import GreedyPredictor
 from restpoint.verbs.predict.q_learning.outcomes import path_outcomes
@@ -69,7 +69,7 @@ class GreedyTrace:
             if not (here and predictor.is_followed) or predictor.dies_out:
                 return {}
             points = Points.joined(self._branches[k].point_at(share) for k in here)
-            survey = predictor.limit.tested(points)
+            survey = brief_survey(predictor.limit, points)
             verdicts, gains = stability_of(points, survey), np.full(len(here), np.nan)
             for attractor, position in zip(survey.attractors, survey.rest_points, strict=True):
                 if position >= 0:

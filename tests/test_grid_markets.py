@@ -250,7 +250,7 @@ def test_other_learners_play_on_a_grid_and_tabular_ones_in_a_continuous_game():
     changes = {"learner": {"kind": "q-learning"}, "game.grid_points": 7, "simulation.runs": 4}
     tabular = rp.run("collusion", changes)
     assert tabular.datasets["market"].mean_action[:, 0].values == pytest.approx([3, 2.25])
-    assert tabular.runs.sizes["action"] == 7 and "branches" not in tabular.datasets
+    assert tabular.runs.sizes["action"] == 7 and tabular.branches.sizes["row"]
 
 
 def test_payoff_noise_survives_on_the_grid():

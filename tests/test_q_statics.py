@@ -73,6 +73,22 @@ def test_the_nearest_end_of_the_most_profitable_point():
     assert levers.margin_slope.sel(point=levers.attrs["featured"], lever="game.discount") > 0
 
 
+@pytest.mark.slow
+def test_a_sliding_point_counts_as_ended_only_where_runs_leave_it():
+    levers = rp.sensitivities("dilemma").sensitivities.dropna("lever", subset=["breaks_at"])
+    nearest = levers.isel(lever=int(np.argmin(abs(levers.breaks_at / levers.value - 1).values)))
+    change, gains = (nearest.breaks_at - nearest.value).item(), []
+    for factor in (0.3, 2):
+        changes = {
+            nearest.lever.item(): nearest.value.item() + factor * change,
+            "simulation.runs": 4,
+        }
+        written = rp.load_study("dilemma").game.as_arrays()
+        runs = rp.simulate(rp.load_study("dilemma", {"game": written}), changes).runs
+        gains.append(runs.path[:, -3:, :, 0, 0].mean())
+    assert nearest.break_kind == "escape" and gains[0] > 0.5 and gains[1] == 0
+
+
 def test_basins_are_over_first_values_of_q():
     found = rp.basins(dilemma([[2, 0], [0, 2]], 0.0, exploration=0.2), starts=400)
     assert found.basins.sizes["sample"] == 400 and found.basins["count"][0] == 0
@@ -105,6 +121,14 @@ def test_a_market_too_large_to_follow_is_simulated(tmp_path):
     assert "learner.exploration.decay" in levers.datasets["simulated_levers"].lever
     assert rp.basins("calvano-2020", QUICK).ladder.sizes["shrink"] == 3
     assert "Simulated at the learners' own steps" in rp.remedies("calvano-2020", QUICK).answer
+
+
+@pytest.mark.slow
+def test_many_smooth_rest_points_are_traced_by_simulation():
+    study = small_market(2, choice="boltzmann", temperature=0.02)
+    axis = {"parameter": "game.discount", "range": [0.9, 0.95]}
+    traced = rp.trace(study, {"trace": axis, "simulation": {"runs": 2, "periods": 1000}})
+    assert traced.branches is None and "too many to follow" in traced.answer
 
 
 def test_a_trace_that_cools_to_nothing_is_refused():

@@ -106,6 +106,8 @@ def _numbers(key: str, value: Any) -> Iterator[tuple[str, float]]:
             yield (f"{key}.floor", value.floor) if value.floor else (f"{key}.scale", value.scale)
     else:
         skipped = (*_NO_LEVERS, "payoffs") if isinstance(value, Settings) else ()
+        if choice := getattr(value, "choice", None):  # a Q-learner uses one of its two schedules
+            skipped = (*skipped, "exploration" if choice == "boltzmann" else "temperature")
         for name, part in _parts(value):
             if name not in skipped:
                 yield from _numbers(f"{key}.{name}", part)

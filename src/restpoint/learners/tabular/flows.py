@@ -68,7 +68,8 @@ def flows(ode: LearningODE, starts: Array, slowest: int = 0) -> Flows:
     """The paths from these points. Variables on a timescale below `slowest` are held."""
     model, levels = ode.model, ode.timescales.levels - slowest
     work = len(starts) * model.payoffs.size * len(model.states) ** 0.5
-    steps = int(np.clip(_WORK / work, 20, _MOST_STEPS))
+    # Entries of Q that are seldom updated make the ODE stiff, and each step dear.
+    steps = int(np.clip(_WORK / work, 20, _ENOUGH_STEPS if ode.slowness > 1 else _MOST_STEPS))
     moving = [block for block in ode.blocks if (levels[block.place] >= 0).any()]
     sharp = [
         block

@@ -35,6 +35,7 @@ _SEARCHED = (0, 8, 17, 25, 33, 40)
 _SIMULATED = (2, 9, 16, 24, 31, 38)
 _CYCLED = (0, 3, 7, 11, 15, 18, 22, 25, 29, 33, 37, 40)
 _RUNS = 10
+_MOST_SMOOTH_POINTS = 5  # of Q-learners with several states; more take many minutes to follow
 
 
 class Tracer:
@@ -88,13 +89,21 @@ class Tracer:
             found[node.share].append(position)
         return dict(found)
 
-    def datasets(self) -> dict[str, xr.Dataset]:
+    @cached_property
+    def _follows_rest_points(self) -> bool:
+        """False for Q-learners whose game is too large, or has too many smooth rest points."""
         if (first := cast(Any, self._span.at(0.0))).method != "field":
-            return (
-                self._of_greedy_learners()
-                if first.can_be_varied
-                else self._simulated_trace(self._axis.runs)
-            )
+            return bool(first.can_be_varied)
+        if not self._study.has_q_learner or len(self._study.model.states) == 1:
+            return True
+        searches = (self._span.at(share).system.search() for share in self._searched)
+        return all(len(found.sets) <= _MOST_SMOOTH_POINTS for found in searches)
+
+    def datasets(self) -> dict[str, xr.Dataset]:
+        if not self._follows_rest_points:
+            return self._simulated_trace(self._axis.runs)
+        if self._span.at(0.0).method == "inclusion":
+            return self._of_greedy_learners()
         datasets = {"branches": self._branches, "events": self._events(), **self._cycles()}
         if self._plane:
             datasets["map"] = describe_map(self._plane)
@@ -230,7 +239,12 @@ class Tracer:
         )
 
     def _cycles(self) -> dict[str, xr.Dataset]:
-        """The cycles at some stations, if the rest points there suggest one."""
+        """The cycles at some stations, if the rest points there suggest one.
+
+        For Q-learners in a game with several states, following paths at each would take minutes.
+        """
+        if self._study.has_q_learner and len(self._study.model.states) > 1:
+            return {}
         parts, shares = [], sorted({*_STATIONS[[*_CYCLED]].tolist(), *self._own_share})
         with progress_bar("Looking for cycles") as progress:
             for done, share in enumerate(shares, start=1):
@@ -266,9 +280,7 @@ class Tracer:
         Of Q-learners' runs only the means are kept, unless those are the trace itself.
         """
         if self._study.has_q_learner:
-            first = cast(Any, self._span.at(0.0))
-            is_traced = first.method == "field" or first.can_be_varied
-            return self._simulated_trace(self._runs) if is_traced else {}
+            return self._simulated_trace(self._runs) if self._follows_rest_points else {}
         shares, finals, nearest, gaps = [], [], [], []
         for share, simulator in simulators.items():
             final, rows = simulator.outcomes(), self._by_share.get(share, [])

@@ -79,7 +79,8 @@ def _prediction(facts: Facts) -> Iterator[str]:
         yield "Unless the search missed a stable rest point, expect play to cycle or wander."
     if stalls:
         yield (
-            f"Of the paths of the ODE that were followed, {stalls} stall away from any rest point: "
+            f"The ODE stalls away from any rest point on {count(stalls, 'path')} of those "
+            "followed: "
             "a learner has all but stopped trying an action, so its estimate of that action is out "
             "of date. Runs can freeze in the same way."
         )

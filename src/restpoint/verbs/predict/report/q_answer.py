@@ -11,6 +11,7 @@ from restpoint.verbs.predict.report import finite_answer
 
 _MOST_NAMED, _MOST_TOLD = 4, 3
 _SMALL_STEP = 0.01
+_NARROW = 0.3  # a margin, over the square root of the step
 _SIMULATED = frozenset({"ladder", "runs", "simulated_trace", "simulated_levers", "remedies"})
 
 
@@ -69,11 +70,24 @@ def _destinations(facts: Facts) -> Iterator[str]:
         f"{when} {ends.attrs['own_starts']} paths of the ODE from beside these learners' first Q, "
         f"{'; '.join(told)}."
     )
+    yield from () if held else _narrow_margins(facts)
     is_unresolved = ends["kind"].values == "unresolved"
     if ends["own_share"].values[is_unresolved].sum() >= 0.5 and _SIMULATED.isdisjoint(
         facts.datasets
     ):
         yield "For a simulated answer with small steps, set `simulation.ladder = true`."
+
+
+def _narrow_margins(facts: Facts) -> Iterator[str]:
+    """The noise in Q grows like the square root of the step."""
+    ends, points = facts["attractors"], facts["rest_points"]
+    reached = ends["rest_point"].values[(ends["kind"] == "strict") & (ends["own_share"] > 0)]
+    margins = points["margin"].sel(point=reached[reached > 0])
+    if narrow := margins["point"].values[margins < _NARROW * points.attrs["step"] ** 0.5].tolist():
+        yield (
+            f"At rest point {listing(narrow, 'or')}, a greedy action leads by so little that the "
+            "noise of this study's step can keep runs switching."
+        )
 
 
 def _place(facts: Facts, end: xr.Dataset) -> str:

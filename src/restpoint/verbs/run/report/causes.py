@@ -19,7 +19,7 @@ _REMEDIES = {
         "limit what the algorithms remember of rivals' prices, or how much they value the future"
     ),
     "coupling": (
-        "tell the algorithms what every other price would have earned, so that they update all "
+        "tell the algorithms what every other action would have earned, so that they update all "
         "their estimates"
     ),
     "stopped": "make the algorithms explore for longer, or update all their estimates",

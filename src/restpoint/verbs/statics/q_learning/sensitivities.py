@@ -4,6 +4,7 @@ A strict point always attracts, and ends when its `margin` is used up: the least
 greedy action, over the stakes. So that margin takes the place of the leading eigenvalue.
 """
 
+from collections.abc import Callable, Iterator
 from functools import cache
 from typing import Any, cast
 
@@ -15,9 +16,9 @@ from restpoint.core.errors import InputError
 from restpoint.core.progress import progress_bar
 from restpoint.dynamics.stability import Stability
 from restpoint.evaluation.evaluator import BY_ACTION
+from restpoint.learners.tabular.greedy.attractors import Attractor
 from restpoint.learners.tabular.greedy.branches import carried, follow_branches
 from restpoint.learners.tabular.greedy.points import Points
-from restpoint.learners.tabular.greedy.trembling import TremblingGame
 from restpoint.study.variants import Variants
 from restpoint.verbs.predict.predictors import predictor_of
 from restpoint.verbs.predict.q_learning.greedy import GreedyPredictor
@@ -26,6 +27,7 @@ from restpoint.verbs.statics.sensitivities import furthest_valid
 _MOST_POINTS = 16
 _NUDGE = 1e-5  # as a share of the setting, or of 1 if it is 0
 _STATIONS = np.linspace(0, 1, 9).tolist()
+_PATHS, _ROUGHLY = 2, 0.04  # that test an attractor, and how nearly its end is placed
 _SLOPES = ("margin", "profit_gain", "earned_gain", "policy")
 
 
@@ -38,10 +40,14 @@ def describe_greedy_sensitivities(predictor: GreedyPredictor) -> dict[str, xr.Da
     gains = predictor.columns(system, system.points[stable]).get("profit_gain", 0 * stable)
     chosen = stable[np.argsort(-np.round(gains, 6), kind="stable")[:_MOST_POINTS]]
     points, slopes, breaks = system.points[np.sort(chosen)], [], []
+    featured, attractor = system.points[chosen[:1]], None
+    if featured.is_sliding[0]:
+        attractors, numbers = predictor.listed_attractors
+        attractor = attractors[np.flatnonzero(numbers == chosen[0] + 1)[0]]
     with progress_bar("Moving each setting") as progress:
         for key, value in levers.items():
             slopes.append(_slopes(predictor, variants, key, value, points))
-            breaks.append(_nearest_end(variants, key, value, system.points[chosen[:1]]))
+            breaks.append(_nearest_end(variants, key, value, featured, attractor))
             progress(len(breaks) / len(levers))
     found = {name: np.stack([own[name] for own in slopes], axis=1) for name in slopes[0]}
     values, axes = np.array([*levers.values()]), ("point", "lever")
@@ -96,18 +102,49 @@ def _slopes(
     }
 
 
-def _nearest_end(variants: Variants, key: str, value: float, point: Points) -> tuple[float, str]:
+def _nearest_end(
+    variants: Variants, key: str, value: float, point: Points, attractor: Attractor | None
+) -> tuple[float, str]:
     """The nearest value within a factor of 2 at which the point ends, and the kind of event."""
     ends = [(np.inf, np.nan, "")]
     for factor in (2.0, 0.5) if value else ():
         span = furthest_valid(variants, key, value, factor * value) - value
 
         @cache
-        def game_at(share: float, span: float = span) -> TremblingGame:
-            return _at(variants, key, value + share * span).limit.game
+        def at(share: float, span: float = span) -> GreedyPredictor:
+            return _at(variants, key, value + share * span)
 
-        for branch in follow_branches(game_at, _STATIONS, {0.0: point}) if span else ():
-            if (end := branch.ends[1]) != "range":
-                change = branch.shares[-1] * span
-                ends.append((abs(change), value + change, "fold" if end == "fold" else "boundary"))
+        if span and attractor:
+            shares, kind = [*_where_paths_leave(at, attractor)], "escape"
+        else:
+            branches = (
+                follow_branches(lambda share, at=at: at(share).limit.game, _STATIONS, {0.0: point})
+                if span
+                else []
+            )
+            shares, kind = (
+                [own.shares[-1] for own in branches if own.ends[1] != "range"],
+                "boundary",
+            )
+        ends += [(abs(share * span), value + share * span, kind) for share in shares]
     return min(ends)[1:]
+
+
+def _where_paths_leave(
+    at: Callable[[float], GreedyPredictor], attractor: Attractor
+) -> Iterator[float]:
+    """The first share at which all paths from a sliding attractor come to rest, if any.
+
+    Paths can wander on after a sliding point has ended, so its own end says nothing of theirs.
+    """
+    last = attractor.endings[0].q[:: len(attractor.endings[0].q) // _PATHS + 1]
+    inside, step = 0.0, _STATIONS[1]
+    while inside < 1:
+        endings = at(inside + step).held.flow.endings(last)
+        if wandering := [ending.q[-1] for ending in endings if not ending.rests]:
+            inside, last = inside + step, np.resize(wandering, last.shape)
+        elif step > _ROUGHLY:
+            step /= 2
+        else:
+            yield inside + step
+            return

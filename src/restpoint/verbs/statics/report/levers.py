@@ -12,6 +12,7 @@ from restpoint.verbs.statics.report.stretches import plain_name
 from restpoint.verbs.statics.report.trace_answer import EVENTS
 
 _MOST_ROWS = 10
+_ENDS = EVENTS | {"escape": "paths leave"}
 _SLOPES = ("eigenvalue", "margin", "policy", "profit_gain")
 
 
@@ -65,7 +66,9 @@ def tables(facts: Facts) -> Iterator[Table]:
         "sensitive entry."
     )
     if point.get("kind") == "sliding":
-        note += " Paths may leave a sliding point before it ends: `trace` shows where."
+        note += (
+            " A sliding point counts as ended where paths leave it, which is placed only roughly."
+        )
     if idle := [*map(plain_name, levers["lever"].values[levers["idle"].values])]:
         names = listing(idle) if len(idle) <= 8 else count(len(idle), "setting")
         note += f" Without effect: {names}."
@@ -73,9 +76,9 @@ def tables(facts: Facts) -> Iterator[Table]:
 
 
 def _break(lever: xr.Dataset) -> str:
-    if (kind := lever["break_kind"].item()) in EVENTS:
+    if (kind := lever["break_kind"].item()) in _ENDS:
         value, change = lever["breaks_at"].item(), lever["change"].item()
-        return f"{figure(value)} ({change:+.1%})\n({EVENTS[kind]})"
+        return f"{figure(value)} ({change:+.1%})\n({_ENDS[kind]})"
     return "not known" if kind else "-"
 
 

@@ -22,6 +22,8 @@ def _variants(data: xr.Dataset) -> list[xr.Dataset]:
 def trace_sentences(facts: Facts) -> Iterator[str]:
     if "branches" in facts:
         return
+    if facts.has_field or facts.points():
+        yield "The rest points are too many to follow."
     data = facts["simulated_trace"]
     name, (first, *_, last) = (
         plain_name(data.attrs["parameter"]),

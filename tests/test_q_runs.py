@@ -54,7 +54,8 @@ def test_a_frozen_run_is_coupled_only_if_more_exploring_would_not_help():
 
 def test_a_margin_within_the_noise_is_told():
     for lead, is_told in ((0.001, True), (0.5, False)):
-        study = dilemma([[1 + lead, lead], [1, 0]], 0.5, exploration=0.3, step=0.005)
+        game = rp.FiniteGame(payoffs=[[[1 + lead, lead], [1, 0]], [[1, 0], [1, 0]]], discount=0.5)
+        study = rp.Study(game=game, learner=rp.QLearning(exploration=0.3, step=0.005))
         results = rp.run(study, {"simulation": {"runs": 4, "periods": 100_000}})
         assert ("leads by so little" in results.answer) == is_told
         assert (results.match.kind == "strict").all() != is_told

@@ -105,7 +105,7 @@ def _numbers(key: str, value: Any) -> Iterator[tuple[str, float]]:
         else:
             yield (f"{key}.floor", value.floor) if value.floor else (f"{key}.scale", value.scale)
     else:
-        skipped = (*_NO_LEVERS, "payoffs") if isinstance(value, Settings) else ()
+        skipped: tuple[str, ...] = (*_NO_LEVERS, "payoffs") if isinstance(value, Settings) else ()
         if choice := getattr(value, "choice", None):  # a Q-learner uses one of its two schedules
             skipped = (*skipped, "exploration" if choice == "boltzmann" else "temperature")
         for name, part in _parts(value):

@@ -5,7 +5,7 @@ greedy action, over the stakes. So that margin takes the place of the leading ei
 """
 
 from collections.abc import Callable, Iterator
-from functools import cache
+from functools import cache, partial
 from typing import Any, cast
 
 import numpy as np
@@ -19,6 +19,7 @@ from restpoint.evaluation.evaluator import BY_ACTION
 from restpoint.learners.tabular.greedy.attractors import Attractor
 from restpoint.learners.tabular.greedy.branches import carried, follow_branches
 from restpoint.learners.tabular.greedy.points import Points
+from restpoint.learners.tabular.greedy.trembling import TremblingGame
 from restpoint.study.variants import Variants
 from restpoint.verbs.predict.predictors import predictor_of
 from restpoint.verbs.predict.q_learning.greedy import GreedyPredictor
@@ -118,9 +119,7 @@ def _nearest_end(
             shares, kind = [*_where_paths_leave(at, attractor)], "escape"
         else:
             branches = (
-                follow_branches(lambda share, at=at: at(share).limit.game, _STATIONS, {0.0: point})
-                if span
-                else []
+                follow_branches(partial(_game_at, at), _STATIONS, {0.0: point}) if span else []
             )
             shares, kind = (
                 [own.shares[-1] for own in branches if own.ends[1] != "range"],
@@ -148,3 +147,7 @@ def _where_paths_leave(
         else:
             yield inside + step
             return
+
+
+def _game_at(at: Callable[[float], GreedyPredictor], share: float) -> TremblingGame:
+    return at(share).limit.game

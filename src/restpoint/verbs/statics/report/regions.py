@@ -104,7 +104,7 @@ def _basins(facts: Facts) -> Figure:
     figure.legend(
         handles=[Patch(color=c, label=label) for c, label in labels.items()],
         loc="outside lower center",
-        ncols=3,
+        ncols=1 if data.attrs["form"] == "q" else 3,  # its attractors have long names
     )
     return figure
 

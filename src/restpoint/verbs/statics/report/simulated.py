@@ -37,8 +37,7 @@ def trace_sentences(facts: Facts) -> Iterator[str]:
     what = "profit gain" if "profit_gain" in data else "payoff"
     yield f"{_INSTEAD} {name} was varied by simulation: the mean {what} goes from {ends}."
     yield (
-        "An effect at the learners' own step may not last at smaller ones: `predict` gives the "
-        "ladder."
+        "An effect at the learners' own step may not last at smaller ones, which the ladder tests."
     )
     yield from cut_off(data["cut_off"])
     if facts.study["trace"].get("against"):

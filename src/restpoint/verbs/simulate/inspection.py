@@ -18,6 +18,7 @@ from restpoint.engine.parts import Status
 from restpoint.evaluation.evaluator import BY_ACTION
 from restpoint.games.tabular.policies import as_chances
 from restpoint.learners.tabular.greedy.system import VANISHING
+from restpoint.learners.tabular.greedy.trembling import LEAST_LEAD
 from restpoint.learners.tabular.tallies import late_shares
 from restpoint.solvers.chains import Chain, discounted
 from restpoint.solvers.tabular.choice import logit
@@ -26,7 +27,6 @@ from restpoint.study.study import Study
 
 _ALWAYS_MIXED, _MOST_MIXED = 20_000, 2e7  # states x joint actions
 _BATCH_ENTRIES = 1_000_000
-_TIE = 1e-11  # as a share of a player's range of values
 
 
 def inspected_arrays(study: Study, played: Played) -> Arrays:
@@ -127,7 +127,7 @@ def _findings(study: Study, played: Played, player: int, mixes: bool) -> Arrays:
     own_moves = moves[np.arange(greedy.size) * model.shape[-1] + greedy.ravel()]
     own_rewards = np.take_along_axis(rewards, greedy, axis=-1).ravel() - level
     worth = targets_for(discounted(own_moves, own_rewards, discount, runs))
-    enough = np.take_along_axis(worth, greedy, axis=-1) - _TIE * model.stakes[player] / (
+    enough = np.take_along_axis(worth, greedy, axis=-1) - LEAST_LEAD * model.stakes[player] / (
         1 - discount
     )
     return {

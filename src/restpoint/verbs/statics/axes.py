@@ -1,7 +1,9 @@
 """A study along one or two of its parameters, refused at once if it cannot be varied so."""
 
+import math
 from collections.abc import Mapping
 from functools import lru_cache
+from typing import Any
 
 from restpoint.core.errors import InputError
 from restpoint.study.statics import Axis
@@ -40,6 +42,15 @@ class Span:
         value, *others = {self.variants.value(key) for key in axis.keys}
         fits = value is not None and not others and axis.range[0] <= value <= axis.range[1]
         return value if fits else None
+
+    def about(self, axis: Axis) -> dict[str, Any]:
+        """The attributes by which a dataset names this parameter, and a figure draws its axis."""
+        own = self.own_value(axis)
+        return {
+            "parameter": ", ".join(axis.keys),
+            "logarithmic": int(axis.is_logarithmic),
+            "own_value": math.nan if own is None else own,
+        }
 
     def _predictor(self, *shares: float, checked: bool = False) -> AnyPredictor:
         changes, table = self.changes(*shares), [*self.axes][-1]

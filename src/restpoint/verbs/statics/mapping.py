@@ -77,10 +77,5 @@ def map_dataset(span: Span, cells: Sequence[dict[str, Any]]) -> xr.Dataset:
     values = {side: [*map(axis.value, map_shares(span))] for side, axis in axes.items()}
     dataset = gather(cells, values)
     for side, axis in axes.items():
-        own = span.own_value(axis)
-        dataset[side].attrs = {
-            "parameter": ", ".join(axis.keys),
-            "logarithmic": int(axis.is_logarithmic),
-            "own_value": np.nan if own is None else own,
-        }
+        dataset[side].attrs = span.about(axis)
     return dataset

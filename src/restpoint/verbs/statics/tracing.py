@@ -147,10 +147,8 @@ class Tracer:
             )
             .assign_coords(number=np.arange(1, len(ends) + 1))
             .assign_attrs(
-                parameter=", ".join(self._axis.keys),
+                self._span.about(self._axis),
                 range=self._axis.range,
-                logarithmic=int(self._axis.is_logarithmic),
-                own_value=np.nan if self._own is None else self._own,
                 searches=diagram.searched,
                 trace_in_doubt=int(diagram.in_doubt),
             )

@@ -10,7 +10,7 @@ import numpy as np
 
 from restpoint.core.arrays import Array, Indexes, Mask
 from restpoint.core.compiler import Step, compile_kernel
-from restpoint.core.cores import Progress, on_cores
+from restpoint.core.cores import on_cores
 from restpoint.games.tabular.policies import as_chances
 from restpoint.learners.tabular.greedy import flow_steps
 from restpoint.learners.tabular.greedy.flow_steps import (
@@ -81,14 +81,9 @@ class Flow:
         )
         return np.concatenate([start[None], samples[: int(clock[SAMPLES])]])
 
-    def endings(
-        self,
-        starts: Iterable[Array],
-        workers: int | None = None,
-        progress: Progress = lambda done: None,
-    ) -> list[Ending]:
+    def endings(self, starts: Iterable[Array], workers: int | None = None) -> list[Ending]:
         self.drift(np.zeros(self.game.model.shape))  # compiles, before each thread would
-        return on_cores(self._ending, [*starts], workers, progress)
+        return on_cores(self._ending, [*starts], workers, lambda done: None)
 
     def regimes(self, q: Array) -> Indexes:
         return np.where(self.game.allowed, q, -np.inf).argmax(axis=-1)

@@ -21,7 +21,7 @@ from restpoint.games.tabular.dense import DenseGame
 from restpoint.solvers.chains import long_run_matrix
 from restpoint.solvers.tabular.decisions import improve
 
-_TIE = 1e-11  # as a share of a player's range of values
+LEAST_LEAD = 1e-11  # of a strictly best action, as a share of a player's range of values
 
 
 @dataclass(frozen=True, eq=False)
@@ -134,7 +134,7 @@ class TremblingGame:
         top = np.where(excused, q, np.inf).min(axis=-1)
         next_best = np.where(self.allowed & ~excused, q, -np.inf).max(axis=-1)
         leads = (top - next_best).min(axis=-1) / self.model.stakes
-        return np.asarray((leads - _TIE / (1 - self.model.discount)).min(axis=-1))
+        return np.asarray((leads - LEAST_LEAD / (1 - self.model.discount)).min(axis=-1))
 
 
 def q_under(payoffs: Array, moves: Array, greedy: Indexes) -> Array:

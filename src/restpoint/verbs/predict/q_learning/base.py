@@ -9,7 +9,7 @@ import xarray as xr
 from restpoint.evaluation.evaluator import BY_ACTION, Evaluator
 from restpoint.study.study import Study
 from restpoint.verbs.predict.points import describe_assumptions
-from restpoint.verbs.predict.q_learning.ladder import describe_ladder
+from restpoint.verbs.predict.q_learning.ladder import describe_ladder, first_step
 from restpoint.verbs.predict.q_learning.match import Located, describe_match
 
 
@@ -54,9 +54,8 @@ class QPredictor:
         return self._with_market(points.assign_attrs(search=self.why_simulated, search_complete=0))
 
     def _with_market(self, points: xr.Dataset) -> dict[str, xr.Dataset]:
-        step = max(own.step.at(1) for own in self.study.player_learners if own.is_greedy)
         return {
-            "rest_points": points.assign_attrs(method=self.method, step=step),
+            "rest_points": points.assign_attrs(method=self.method, step=first_step(self.study)),
             "assumptions": describe_assumptions([]),
             **self.run_evaluator.minimax(),
             **self.run_evaluator.market(),

@@ -52,9 +52,13 @@ def describe_ladder(
             progress(len(rungs) / len(plan.runs))
     columns = {name: ("shrink", [rung[name] for rung in rungs]) for name in rungs[0]}
     ladder = xr.Dataset(columns, {"shrink": [*plan.runs]})
-    step = max(learner.step.at(1) for learner in study.player_learners if learner.is_greedy)
-    ladder["step"] = step / ladder["shrink"]
+    ladder["step"] = first_step(study) / ladder["shrink"]
     return ladder.assign_attrs(levelled_off=_levelled_off(ladder))
+
+
+def first_step(study: Study) -> float:
+    """The largest step that any Q-learner starts with."""
+    return float(max(own.step.at(1) for own in study.player_learners if own.is_greedy))
 
 
 def simulated(

@@ -11,7 +11,6 @@ from restpoint.results.facts import FAULTS
 from restpoint.study.study import Study
 from restpoint.verbs.predict.matching import shares_of
 
-KINDS = ("strict", "sliding", "smooth", "frozen", "moving")
 _UNTRIED = 1e-4  # a Boltzmann learner's chance of an action
 _FROZEN = 10  # times the level at which exploring has all but ended
 

@@ -109,22 +109,19 @@ def _nearest_end(
     """The nearest value within a factor of 2 at which the point ends, and the kind of event."""
     ends = [(np.inf, np.nan, "")]
     for factor in (2.0, 0.5) if value else ():
-        span = furthest_valid(variants, key, value, factor * value) - value
+        if not (span := furthest_valid(variants, key, value, factor * value) - value):
+            continue
 
         @cache
         def at(share: float, span: float = span) -> GreedyPredictor:
             return _at(variants, key, value + share * span)
 
-        if span and attractor:
+        if attractor:
             shares, kind = [*_where_paths_leave(at, attractor)], "escape"
         else:
-            branches = (
-                follow_branches(partial(_game_at, at), _STATIONS, {0.0: point}) if span else []
-            )
-            shares, kind = (
-                [own.shares[-1] for own in branches if own.ends[1] != "range"],
-                "boundary",
-            )
+            branches = follow_branches(partial(_game_at, at), _STATIONS, {0.0: point})
+            shares = [own.shares[-1] for own in branches if own.ends[1] != "range"]
+            kind = "boundary"
         ends += [(abs(share * span), value + share * span, kind) for share in shares]
     return min(ends)[1:]
 

@@ -36,17 +36,8 @@ def simulated_trace(span: Span, shares: Sequence[float], runs: int | None) -> di
         return {}
     (axis,) = span.axes.values()
     dataset = _gathered([span.at(share).study for share in shares], runs or SIMULATED_RUNS)
-    own = span.own_value(axis)
-    return {
-        "simulated_trace": dataset.assign(
-            parameter=("variant", [*map(axis.value, shares)])
-        ).assign_attrs(
-            parameter=", ".join(axis.keys),
-            range=axis.range,
-            logarithmic=int(axis.is_logarithmic),
-            own_value=np.nan if own is None else own,
-        )
-    }
+    dataset = dataset.assign(parameter=("variant", [*map(axis.value, shares)]))
+    return {"simulated_trace": dataset.assign_attrs(span.about(axis), range=axis.range)}
 
 
 def simulated_levers(study: Study) -> dict[str, xr.Dataset]:

@@ -129,7 +129,7 @@ class GreedyTrace:
             "attractor_gain": np.array([gain for _, gain in verdicts]),
         }
         data = data.assign({name: ("row", column) for name, column in columns.items()})
-        numbers, own = np.arange(1, len(branches) + 1), self.span.own_value(axis)
+        numbers = np.arange(1, len(branches) + 1)
         events, data["event"] = self._events(data, numbers)
         ends = [["range" if end == "range" else "event" for end in own.ends] for own in branches]
         data = data.assign(
@@ -138,10 +138,8 @@ class GreedyTrace:
         )
         return {
             "branches": data.assign_coords(number=numbers).assign_attrs(
-                parameter=", ".join(axis.keys),
+                self.span.about(axis),
                 range=axis.range,
-                logarithmic=int(axis.is_logarithmic),
-                own_value=np.nan if own is None else own,
                 searches=len(self.stations if self._is_quick else self.searched),
                 trace_in_doubt=int(not self._is_quick),
             ),

@@ -25,10 +25,8 @@ def trace_sentences(facts: Facts) -> Iterator[str]:
     if facts.has_field or facts.points():
         yield "The rest points are too many to follow."
     data = facts["simulated_trace"]
-    name, (first, *_, last) = (
-        plain_name(data.attrs["parameter"]),
-        2 * _variants(data.sortby("parameter")),
-    )
+    name, variants = plain_name(data.attrs["parameter"]), _variants(data.sortby("parameter"))
+    first, last = variants[0], variants[-1]
     ends = " to ".join(
         dict.fromkeys(
             f"{measured(own)} at {figure(own['parameter'].item())}" for own in (first, last)

@@ -81,7 +81,7 @@ class Hotelling(OnGrid):
 class Highest(Fixed):
     kind: Literal["highest"] = "highest"
 
-    def _policy(self, model, player):
+    def policy_in(self, model, player):
         return np.eye(model.shape[-1])[model.counts[player] - 1]
 
 

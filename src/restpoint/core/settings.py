@@ -21,6 +21,9 @@ from restpoint.core.errors import InputError, suggest
 # Saved results name their study by all its settings. One marked so is left out while it is None.
 IF_GIVEN = Field(exclude_if=lambda value: value is None)
 
+# A table is switched off by `false`, since TOML has no way to write that it is absent.
+FALSE_AS_NONE = BeforeValidator(lambda value: None if value is False else value)
+
 
 class Settings(BaseModel):
     """Immutable, checked on construction, and intolerant of unknown keys."""
@@ -110,6 +113,18 @@ def each(field: str, value: Any, count: int, thing: str) -> list[Any]:
     if len(value) != count:
         raise InputError(field, f"has {len(value)} entries. Give {count}, one per {thing}.", value)
     return value
+
+
+def one_or_each_list(value: Any) -> str:
+    """The tag of a setting that is one list for all, or a list of lists."""
+    return "<each>" if is_list(value) and len(value) and is_list(value[0]) else "<one>"
+
+
+def each_list(field: str, value: Any, firms: int) -> list[Any]:
+    """One list per firm, from a setting that gives one for all or a list of lists."""
+    return (
+        [value] * firms if one_or_each_list(value) == "<one>" else each(field, value, firms, "firm")
+    )
 
 
 def by_name(field: str, value: Any, names: Sequence[str], thing: str) -> list[tuple[str, Any]]:

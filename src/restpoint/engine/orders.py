@@ -33,6 +33,7 @@ class Order:
     seed: int
     times: Indexes  # of the snapshots; the last is the number of periods
     sequel: Sequel | None = None
+    prepare: Callable[[Record, range], None] | None = None  # changes these runs' first records
 
     @property
     def group(self) -> int:

@@ -63,6 +63,7 @@ class Arena:
     kept: tuple[str, ...] = ()  # fields to keep at the end
     takes_turns: bool = False  # if not, `moving` is never read
     can_end: bool = False  # if not, `ended` is never read
+    earnings: str = "payoffs"  # the field that `earned` sums, if learners are paid something else
     policy_type: type = np.float64
     snapshots: int | None = None  # if a number is given, nothing of a learner is recorded
 

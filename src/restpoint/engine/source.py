@@ -67,7 +67,7 @@ state{i} = world.observed[{i}]
 world.actions[{i}] = act{i}(me{i}, state{i}, period{world})
 """
 _LEARN = """\
-world.earned[{i}] += world.payoffs[{i}] - world.payoff_level[{i}]
+world.earned[{i}] += world.{earnings}[{i}] - world.payoff_level[{i}]
 learn{i}(me{i}, period, state{i}, world.actions[{i}], world.payoffs[{i}], {next_state}{needs})
 {afterwards}
 """
@@ -78,7 +78,7 @@ if world.moving[{i}]:
     world.actions[{i}] = act{i}(me{i}, world.observed[{i}], period{world})
 """
 _LEARN_IN_TURN = """\
-world.earned[{i}] += world.payoffs[{i}] - world.payoff_level[{i}]
+world.earned[{i}] += world.{earnings}[{i}] - world.payoff_level[{i}]
 world.round_payoffs[{i}] += times(world.round_weights[{i}], world.payoffs[{i}])
 world.round_weights[{i}] *= world.discount[{i}]
 if world.moving[{i}] and world.moved_in[{i}] >= 0:
@@ -138,6 +138,7 @@ def _for_player(template: str, arena: Arena, i: int, program: Program) -> str:
     return template.format(
         i=i,
         world=world,
+        earnings=arena.earnings,
         next_state=f"-1 if world.ended else {observed}" if arena.can_end else observed,
         needs="".join(_NEEDS[name] for name in program.needs).format(i=i) + world,
         afterwards=f"note_change{i}(me{i}, period, state{i})" if program.note_change else "",

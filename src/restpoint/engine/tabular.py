@@ -1,8 +1,9 @@
-"""The arena of every tabular game: payoffs from a table, and one of three rules for the state.
+"""The arena of every tabular game: payoffs from a table, and a rule for the state.
 
 Payoffs are [stage, profile, player]. A `profile` numbers a joint action, with the first player's
 action as its highest digit. The `stage` is the state in a stochastic game, and the demand shock in
 a repeated one. A run starts in a uniformly drawn state, and so does a game again after it ends.
+`engine/market.py` has the rule for markets whose state is more than what all firms remember.
 """
 
 from collections.abc import Mapping, Sequence
@@ -15,17 +16,25 @@ from numpy.typing import NDArray
 
 from restpoint.core.arrays import Array, Indexes, Record
 from restpoint.core.compiler import Step, inline, times
-from restpoint.engine.parts import Arena, show_state, turn_fields
+from restpoint.engine.parts import Arena, show_state
 from restpoint.engine.random import normal, uniform
 
 _CURVE_SNAPSHOTS = 128
 
 
+@inline
+def _with_other_action(world: Record, player: int, stride: int, action: int, other: int) -> int:
+    return world.profile + (other - action) * stride
+
+
 class Rules(NamedTuple):
     """How a tabular game is played: the tables that its steps read, and those steps.
 
-    `next_value(world, state, profile, values)` is the expectation of `values` in the next state, if
-    `profile` had been played in this period. It is None where the players take turns.
+    Two steps say what another action would have brought in the period just played.
+    `instead(world, player, stride, action, other)` is the profile if the player, whose digit has
+    the value `stride`, had chosen `other`. `next_value(world, player, state, profile, values)` is
+    the expectation of `values` at what the player would then have observed next. It is None where
+    the players take turns, or payoffs have noise.
     """
 
     tables: Mapping[str, NDArray[Any]]
@@ -34,6 +43,7 @@ class Rules(NamedTuple):
     next_value: Step | None
     can_end: bool = False
     takes_turns: bool = False
+    instead: Step = _with_other_action
 
 
 def tabular_arena(
@@ -52,7 +62,7 @@ def tabular_arena(
         policy_shape=(observations, actions),
         layout=[
             *((name, np.int64) for name in ("state", "stage", "profile")),
-            ("action_sums", np.int64, (players,)),
+            ("action_sums", np.float64, (players,)),
             *((name, table.dtype, table.shape) for name, table in tables.items()),
         ],
         values=tables,
@@ -62,6 +72,7 @@ def tabular_arena(
         kept=("state",),
         can_end=rules.can_end,
         takes_turns=rules.takes_turns,
+        earnings="profits" if "profits" in tables else "payoffs",
     )
     if keeps_paths:
         return arena
@@ -89,38 +100,33 @@ def moving_by_chance(
 
 
 def moving_by_memory(
-    payoffs: Array, chances: Array, points: int, signals: Indexes | None, memory: int
+    payoffs: Array,
+    chances: Array,
+    grids: Array,
+    sizes: tuple[int, ...],
+    signals: Indexes | None,
+    memory: int,
 ) -> Rules:
     """The state is the last `memory` public signals, which are the profiles unless they are listed.
 
-    `chances` are those of the shocks, and `signals` are [shock, profile].
+    `chances` are those of the shocks, `grids` are [player, action] and `signals` [shock, profile].
     """
-    tables: dict[str, NDArray[Any]] = {"table": payoffs, "cumulative": chances.cumsum()}
+    tables = {"table": payoffs, "cumulative": chances.cumsum(), "grids": grids}
     if signals is None:
-        return Rules(tables, *_remembering(points, payoffs.shape[1], memory, _profile_as_signal))
-    steps = _remembering(points, int(signals.max()) + 1, memory, _listed_signal)
-    return Rules(tables | {"signals": signals}, *steps)
+        return Rules(tables, *_remembering(sizes, payoffs.shape[1], memory, _profile_as_signal))
+    steps = _remembering(sizes, int(signals.max()) + 1, memory, _listed_signal)
+    return Rules({**tables, "signals": signals}, *steps)
 
 
-def moving_in_turn(
-    payoffs: Array, chances: Array, standing: Indexes, discount: Array, observations: int
-) -> Rules:
-    """The state is the mover and its rivals' actions, which give the profile `standing[state]`.
-
-    A player sees the state modulo `observations`. If that is the whole state, everyone acts and
-    learns in every period, and the action of a player who waits has no effect.
-    """
-    players, states = len(discount), len(standing)
-    points = payoffs.shape[1] * players // states
-    tables: dict[str, NDArray[Any]] = {
-        "table": payoffs,
-        "cumulative": chances.cumsum(),
-        "standing": standing,
-        "place_values": points ** np.arange(players)[::-1],
-        **turn_fields(discount),
-    }
-    steps = _alternating(points, states // players, observations)
-    return Rules(tables, *steps, None, takes_turns=observations < states)
+@inline
+def draw_from(world: Record, cumulative: Array) -> int:
+    """An outcome, by the cumulative chances. A certain outcome takes no random number."""
+    outcome = 0
+    if len(cumulative) > 1:
+        draw = uniform(world)
+        for k in range(len(cumulative) - 1):
+            outcome += cumulative[k] <= draw
+    return outcome
 
 
 @inline
@@ -130,7 +136,7 @@ def _enter(world: Record, state: int) -> None:
 
 
 @inline
-def _pay(world: Record, stage: int, profile: int) -> None:
+def pay(world: Record, stage: int, profile: int) -> None:
     for player in range(len(world.payoffs)):
         # An unsigned index saves the test for a negative one.
         world.payoffs[player] = world.table[np.uint64(stage), np.uint64(profile), player]
@@ -146,7 +152,7 @@ def _stay(world: Record) -> None:
     profile = 0
     for player in range(len(world.actions)):
         profile = profile * world.sizes[player] + world.actions[player]
-    _pay(world, world.state, profile)
+    pay(world, world.state, profile)
 
 
 @inline
@@ -171,7 +177,9 @@ def _draw_successor(world: Record) -> None:
 
 
 @inline
-def _mean_over_successors(world: Record, state: int, profile: int, values: Array) -> float:
+def _mean_over_successors(
+    world: Record, player: int, state: int, profile: int, values: Array
+) -> float:
     mean = below = 0.0
     for k in range(world.cumulative.shape[2]):
         chance = world.cumulative[state, profile, k] - below
@@ -192,20 +200,6 @@ def _with_noise(play: Step) -> Step:
 
 
 @inline
-def _pay_under_shock(world: Record, profile: int) -> int:
-    """Draws the demand shock, pays the players, and returns the shock."""
-    shock = 0
-    if len(world.cumulative) > 1:
-        draw = uniform(world)
-        for k in range(len(world.cumulative) - 1):
-            shock += world.cumulative[k] <= draw
-    _pay(world, shock, profile)
-    for player in range(len(world.actions)):
-        world.action_sums[player] += world.actions[player]
-    return shock
-
-
-@inline
 def _listed_signal(world: Record, shock: int, profile: int) -> int:
     return world.signals[shock, profile]
 
@@ -216,7 +210,9 @@ def _profile_as_signal(world: Record, shock: int, profile: int) -> int:
 
 
 @cache
-def _remembering(points: int, signals: int, memory: int, signal: Step) -> tuple[Step, Step, Step]:
+def _remembering(
+    sizes: tuple[int, ...], signals: int, memory: int, signal: Step
+) -> tuple[Step, Step, Step]:
     states, older = signals**memory, signals ** max(memory - 1, 0)
 
     @inline
@@ -230,39 +226,14 @@ def _remembering(points: int, signals: int, memory: int, signal: Step) -> tuple[
     def play(world: Record) -> None:
         profile = 0
         for player in range(len(world.actions)):
-            profile = profile * points + world.actions[player]
-        shock = _pay_under_shock(world, profile)
+            profile = profile * sizes[player] + world.actions[player]
+            world.action_sums[player] += world.grids[player, np.uint64(world.actions[player])]
+        shock = draw_from(world, world.cumulative)
+        pay(world, shock, profile)
         _enter(world, next_state(world, world.state, shock, profile))
 
     @inline
-    def next_value(world: Record, state: int, profile: int, values: Any) -> float:
+    def next_value(world: Record, player: int, state: int, profile: int, values: Any) -> float:
         return values[next_state(world, state, world.stage, profile)]
 
     return start, play, next_value
-
-
-@cache
-def _alternating(points: int, standings: int, observations: int) -> tuple[Step, Step]:
-    sees_mover = observations > standings
-
-    @inline
-    def enter(world: Record, mover: int, rivals: int) -> None:
-        world.state = mover * standings + rivals
-        show_state(world, world.state if sees_mover else rivals % observations)
-        for player in range(len(world.moving)):
-            world.moving[player] = player == mover
-
-    def start(world: Record) -> None:
-        state = int(uniform(world) * len(world.standing))
-        enter(world, state // standings, state % standings)
-        for player in range(len(world.actions)):
-            world.actions[player] = world.standing[state] // world.place_values[player] % points
-
-    @inline
-    def play(world: Record) -> None:
-        mover = world.state // standings
-        action = world.actions[mover]
-        _pay_under_shock(world, world.standing[world.state] + action * world.place_values[mover])
-        enter(world, (mover + 1) % len(world.actions), (world.state * points + action) % standings)
-
-    return start, play

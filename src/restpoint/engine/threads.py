@@ -63,6 +63,8 @@ def play_batch(order: Order, between_blocks: Callable[[float], None]) -> Arrays:
         (runs[owner][name], snapshots[f"{owner}_{name}"]) for owner, name in matchup.snapshot_fields
     ]
     matchup.advance(runs, histories, 0, 0)
+    if order.prepare:
+        order.prepare(runs, order.indexes)
     period, block, status = 0, 1, runs["world"]["status"]
     for snapshot, target in enumerate(order.times.tolist()):
         while period < target and not status.all():

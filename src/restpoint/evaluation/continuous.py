@@ -79,7 +79,7 @@ class ContinuousEvaluator(ExplicitEvaluator[ContinuousModel]):
     def option_levels(self) -> Array:
         return np.linspace(self.model.lower, self.model.upper, _MENU, axis=1)
 
-    def as_policy(self, choice: Indexes, options: Options) -> Array:
+    def as_policy(self, choice: Indexes, player: int, options: Options) -> Array:
         return options.levels[np.arange(len(choice)), choice]
 
     def play(self, runs: xr.Dataset) -> Play:

@@ -101,6 +101,8 @@ class DenseEvaluator(ExplicitEvaluator[DenseGame]):
     def option_levels(self) -> Array | None:
         if not self._source or (levels := self._source.option_levels) is None:
             return None
+        if self.model.seen_prices(0) is not None:  # a market keeps its own grid
+            return levels
         return np.linspace(levels[:, 0], levels[:, -1], self.model.shape[-1], axis=1)
 
     @property

@@ -24,6 +24,8 @@ AXES = {
     "stationary": ("state",),
     "mean_payoff": ("player",),
     "mean_action": ("player",),
+    "product_price": ("product",),
+    "product_share": ("product",),
 }
 BENCHMARK_NAMES = ["static Nash", "joint optimum"]
 
@@ -96,7 +98,7 @@ class Evaluator[M: AnyModel](ABC):
         assert options.best_rewards is not None
         return options.best_rewards
 
-    def as_policy(self, choice: Indexes, options: Options) -> NDArray[Any]:
+    def as_policy(self, choice: Indexes, player: int, options: Options) -> NDArray[Any]:
         """One player's policy as the results give it, from its option in each row."""
         return choice.astype(np.int16)
 
@@ -126,7 +128,9 @@ class Evaluator[M: AnyModel](ABC):
         if not (found := self.benchmarks):
             return {}
         means = {"mean_action": found.actions, "mean_payoff": found.payoffs, **found.measures}
-        axes = {"benchmark": BENCHMARK_NAMES, "player": [*self.model.players]}
+        axes: dict[str, Any] = {"benchmark": BENCHMARK_NAMES, "player": [*self.model.players]}
+        if found.products:
+            axes |= {"product": [*found.products], "owner": ("product", [*found.products.values()])}
         about = {"substitute": found.substitute}
         return {"market": xr.Dataset(along("benchmark", means), axes, about)}
 

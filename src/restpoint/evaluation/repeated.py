@@ -18,9 +18,9 @@ from restpoint.evaluation.evaluator import AXES, BY_STATE, Evaluator
 from restpoint.evaluation.play import Options, Play
 from restpoint.evaluation.stage_games import StageGames
 from restpoint.evaluation.tabular_play import are_mixed_actions, tabular_play
-from restpoint.games.benchmarks import Benchmarks
+from restpoint.games.benchmarks import Benchmarks, mean_benchmarks
 from restpoint.games.tabular.policies import as_chances, is_pure
-from restpoint.games.tabular.repeated import RepeatedGame, state_names
+from restpoint.games.tabular.repeated import RepeatedGame, in_name_order, state_names
 from restpoint.solvers.benchmarks import in_continuous_game
 from restpoint.solvers.chains import long_run_means, long_run_shares
 
@@ -39,22 +39,41 @@ class RepeatedEvaluator(Evaluator[RepeatedGame]):
 
     def _coords(self) -> dict[str, Any]:
         model = self.model
-        return {
+        about = {"noun": model.noun, "state_count": model.state_count}
+        coords = {
             "player": [*model.players],
             "state": np.arange(model.observation_count),
-            "grid": (("player", "action"), model.grids, {"noun": model.noun}),
+            "grid": (("player", "action"), model.grids, about),
             **{name: ("state", own.astype(np.int32)) for name, own in model.memories.items()},
         }
+        if "observation" in model.memories:
+            names = [*map(model.observation_names, range(len(model.players)))]
+            coords["observation_name"] = BY_STATE, np.array(names)
+        return coords
 
     def find_benchmarks(self) -> Benchmarks | None:
-        model = self.model
-        return model.benchmarks or in_continuous_game(
-            cast(Any, model.one_period_game), model.points
-        )
+        chances, sources = zip(*self.model.benchmark_cases, strict=True)
+        cases = [
+            own if isinstance(own, Benchmarks) else in_continuous_game(own, self.model.points)
+            for own in sources
+        ]
+        return mean_benchmarks(chances, cast(list[Benchmarks], cases)) if all(cases) else None
+
+    def market(self) -> dict[str, xr.Dataset]:
+        """If firms have several products, it also has the price that each action gives each."""
+        found = super().market()
+        if self.benchmarks and (owners := [*self.benchmarks.products.values()]):
+            prices = np.full((len(owners), self.model.points), np.nan)
+            for name, menu in zip(self.model.players, self.model.menus, strict=True):
+                prices[np.equal(owners, name), : len(menu)] = menu.T
+            found["market"]["action_price"] = ("product", "position"), prices
+        return found
 
     @property
     def entries_per_run(self) -> int:
-        return self.model.state_count * self.model.points * len(self.model.chances)
+        model = self.model
+        outcomes = len(model.chances) * model.space.shocks.count * model.space.winners
+        return model.state_count * model.points * outcomes
 
     @property
     def stage_games(self) -> StageGames:
@@ -68,8 +87,11 @@ class RepeatedEvaluator(Evaluator[RepeatedGame]):
     def level_name(self) -> str:
         return self.model.noun
 
-    def as_policy(self, choice: Indexes, options: Options) -> NDArray[Any]:
-        return choice[options.moving].astype(np.int8 if self.model.points < 128 else np.int16)
+    def as_policy(self, choice: Indexes, player: int, options: Options) -> NDArray[Any]:
+        """It has an entry for each state, if some firm does not see the state."""
+        by_run = choice.reshape(-1, self.model.state_count)
+        rows = by_run if self.model.hides_state else by_run[:, self.model.first_states[player]]
+        return rows.astype(np.int8 if self.model.points < 128 else np.int16)
 
     def policy_forms(self) -> list[xr.Dataset]:
         return [blank := self.blank(), chance_axes(blank)]
@@ -77,7 +99,7 @@ class RepeatedEvaluator(Evaluator[RepeatedGame]):
     def is_valid(self, policy: Array, starts: Indexes) -> Mask:
         if policy.ndim > 3:
             return are_mixed_actions(policy, self.model, starts)
-        on_grid = (policy == policy.round()) & (policy >= 0) & (policy < self.model.points)
+        on_grid = (policy == policy.round()) & (policy >= 0) & (policy < self.model.counts)
         return on_grid & (starts < self.model.state_count)[:, None, None]
 
     def describe_given(self, policy: Array, starts: Indexes) -> xr.Dataset:
@@ -101,7 +123,7 @@ class RepeatedEvaluator(Evaluator[RepeatedGame]):
     def figures(self, policy: Any, starts: Any, mixed: Mapping[int, Array]) -> dict[str, Any]:
         """[run, ...]: what each run's policies earn in the long run, without exploration."""
         broke_off = np.isnan([np.zeros(len(policy)), *(own[:, 0, 0] for own in mixed.values())])
-        mixed = {i: np.nan_to_num(own, nan=1 / self.model.points) for i, own in mixed.items()}
+        mixed = {i: np.where(np.isnan(own), self.model.uniform[i], own) for i, own in mixed.items()}
         rows = self.model.state_count * self.model.points ** len(mixed)
         size, parts = max(1, _BATCH_ROWS // rows), []
         for batch in (slice(first, first + size) for first in range(0, len(policy), size)):
@@ -109,7 +131,9 @@ class RepeatedEvaluator(Evaluator[RepeatedGame]):
             policies = [mixed[i][batch] if i in mixed else own for i, own in enumerate(likeliest)]
             play = self.play_from(policies, starts[batch])
             greedy = self.play_from(likeliest, starts[batch]) if mixed else play
-            parts.append(self._outcomes(play, policies) | self._cycles(greedy, starts[batch]))
+            parts.append(
+                self._outcomes(play, policies) | self._cycles(greedy, likeliest, starts[batch])
+            )
         found = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
         for values in found.values():
             if values.dtype.kind == "f":
@@ -155,35 +179,42 @@ class RepeatedEvaluator(Evaluator[RepeatedGame]):
         runs, states = np.divmod(rows, model.state_count)
         shares = np.zeros((play.runs, len(policies), model.points))
         for i, policy in enumerate(policies):
-            own = policy[runs, model.observed[states]]
+            own = policy[runs, model.observed[i, states]]
             chances = own if own.ndim > 1 else as_chances(own, model.points)
-            np.add.at(
-                shares[:, i], runs, (play.shares[rows] * model.weights[states, i] * chances.T).T
-            )
+            taken = model.taken(i, states[:, None], np.arange(model.points))
+            weights = (play.shares[rows] * model.moves[i, states])[:, None] * chances
+            np.add.at(shares[:, i], (runs[:, None], taken), weights)
         return (shares / shares.sum(axis=2, keepdims=True)).astype(np.float32)
 
     def _values(self, play: Play) -> dict[str, Array]:
         """An observation's value is a long-run mean over the states in which it leads to a move."""
         model, shares = self.model, play.shares.reshape(play.runs, -1)
         found = values_by_state(play, [DecisionProblem(play, i) for i in range(len(model.players))])
-        seen = as_chances(model.observed, model.observation_count)
-        weights = np.maximum(shares, 1e-30)[:, None] * model.weights.T
-        means = (found["value"] * weights) @ seen / (weights @ seen)
-        return found | {"value": means, "stationary": shares @ seen}
+        seen = as_chances(model.observed, model.observation_count) * model.moves[..., None]
+        weights = np.maximum(shares, 1e-30)
+        totals = (weights @ seen).swapaxes(0, 1)
+        sums = ((found["value"].swapaxes(0, 1) * weights) @ seen).swapaxes(0, 1)
+        found["value"] = sums / np.where(totals > 0, totals, np.nan)
+        if "observation" in model.memories:  # the firms do not share their observations
+            return found
+        by_mover = (seen / model.moves.sum(axis=0).clip(1)[:, None]).sum(axis=0)
+        return found | {"stationary": shares @ by_mover / (shares @ by_mover).sum(axis=1)[:, None]}
 
-    def _cycles(self, play: Play, starts: Indexes) -> dict[str, Any]:
+    def _cycles(self, play: Play, policies: Sequence[Indexes], starts: Indexes) -> dict[str, Any]:
         model, rows = self.model, np.flatnonzero(play.shares)
         lengths = np.bincount(rows // model.state_count)
-        if model.shown is not None and len(model.chances) > 1:
+        if model.is_random:
             return {"cycle_length": lengths}
-        lowest, spacing = model.grids[:, 0], model.grids[:, 1] - model.grids[:, 0]
         last = starts + model.state_count * np.arange(play.runs)
         ends_on_cycle = (starts >= 0) & (play.shares[last] > 0)
         row = np.where(ends_on_cycle, last, rows[lengths.cumsum() - lengths])
-        cycle = np.full((play.runs, _LONGEST_CYCLE, len(lowest)), -1, dtype=np.int16)
+        cycle = np.full((play.runs, _LONGEST_CYCLE, len(policies)), -1, dtype=np.int16)
         for step in range(min(int(lengths.max()), _LONGEST_CYCLE)):
             going = step < lengths
-            cycle[going, step] = np.rint((play.levels[row[going]] - lowest) / spacing)
+            runs, states = np.divmod(row[going], model.state_count)
+            for i, policy in enumerate(policies):
+                chosen = policy[runs, model.observed[i, states]].astype(np.intp)
+                cycle[going, step, i] = model.taken(i, states, chosen)
             row = play.chain.indices[row]
         return {"cycle_length": lengths, "limit_cycle": cycle}
 
@@ -207,7 +238,7 @@ def all_chances(policies: Iterable[NDArray[Any]], actions: int) -> Array:
 def remembered(axes: xr.Dataset) -> list[str]:
     """The names of the coordinates that say what a state is."""
     names = [str(name) for name, axis in axes.coords.items() if axis.dims == ("state",)]
-    return sorted({*names} - {"state"}, key=lambda name: (len(name), name))
+    return in_name_order({*names} - {"state"})
 
 
 def chance_axes(axes: xr.Dataset) -> xr.Dataset:

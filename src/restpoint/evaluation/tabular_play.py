@@ -24,8 +24,8 @@ def tabular_play(model: TabularGame, policies: Sequence[NDArray[Any]]) -> Play:
 
     def options(i: int) -> Options:
         free, best = JointActions(model, policies, free=i), model.best_rewards
-        allowed = np.tile(model.allowed[i, model.observed], (runs, 1))
-        own = policies[i][:, model.observed]
+        allowed = np.tile(model.allowed[i, model.observed[i]], (runs, 1))
+        own = policies[i][:, model.observed[i]]
         if own.ndim == 2:
             own = (own[..., None] == np.arange(actions)).astype(np.float32)
 
@@ -42,7 +42,7 @@ def tabular_play(model: TabularGame, policies: Sequence[NDArray[Any]]) -> Play:
             policy=own.reshape(allowed.shape),
             levels=by_action(levels[..., i]),
             rival_levels=rivals,
-            moving=np.tile((model.weights[:, i] > 0) & (model.counts[i, model.observed] > 1), runs),
+            moving=np.tile(model.moves[i] & (model.counts[i, model.observed[i]] > 1), runs),
             listed=actions,
             best_rewards=None if best is None else joint.mean(best[..., i] - model.middle[i]),
         )

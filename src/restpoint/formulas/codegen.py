@@ -15,7 +15,7 @@ from sympy.printing.str import StrPrinter
 
 from restpoint.core.arrays import Array
 from restpoint.core.compiler import Step, inline
-from restpoint.formulas.functions import ARRAY, SCALAR, Expression
+from restpoint.formulas.functions import ARRAY, SCALAR, Expression, exceeds, select
 
 Expressions = tuple[Expression, ...]
 
@@ -23,6 +23,12 @@ Expressions = tuple[Expression, ...]
 def entry(sequence: str, index: int) -> Expression:
     """The symbol that generated code reads as `sequence[index]`."""
     return sympy.Symbol(f"{sequence}_{index}")
+
+
+def has_jump(expression: Expression) -> bool:
+    """Whether a comparison or a conditional in it depends on an action."""
+    tests = [*expression.atoms(exceeds), *(choice.args[0] for choice in expression.atoms(select))]
+    return any(symbol.name.startswith("a_") for test in tests for symbol in test.free_symbols)
 
 
 class _Printer(StrPrinter):  # type: ignore[misc]

@@ -26,6 +26,10 @@ def _symbolic(name: str, *derivatives: Callable[..., Expression]) -> Any:
 
 above: Any = _symbolic("above", lambda a, b: 0, lambda a, b: 0)
 larger: Any = _symbolic("larger", above, lambda a, b: 1 - above(a, b))
+exceeds: Any = _symbolic("exceeds", lambda a, b: 0, lambda a, b: 0)
+select: Any = _symbolic(
+    "select", lambda *_: 0, lambda test, *_: select(test, 1, 0), lambda test, *_: select(test, 0, 1)
+)
 exp: Any = _symbolic("exp", lambda x: exp(x))
 logistic: Any = _symbolic("logistic", lambda x: logistic(x) * (1 - logistic(x)))
 normal_pdf: Any = _symbolic("normal_pdf", lambda x: -x * normal_pdf(x))
@@ -54,6 +58,7 @@ CALLABLE: dict[str, tuple[int, Callable[..., Expression]]] = {
     "min": (0, lambda a, b: -larger(-a, -b)),
 }
 
+_EQUAL = 1e-12  # numbers compare as equal within this share of their size, as grid points should
 _ROOT_TWO = math.sqrt(2)
 _ROOT_TWO_PI = math.sqrt(2 * math.pi)
 
@@ -69,6 +74,10 @@ def _whole_power(x: Any, count: int) -> Any:
     for _ in range(count - 1):
         product = product * x
     return product
+
+
+def _exceeds(a: Any, b: Any) -> Any:
+    return 1.0 * (a - b > _EQUAL * abs(a)) + 0 * (a + b)  # the last term passes a NaN on
 
 
 class _Forms(NamedTuple):
@@ -92,6 +101,8 @@ _NUMERIC = {
         lambda a, b: max(float(a), float(b)) + math.log1p(math.exp(-abs(a - b))), np.logaddexp
     ),
     "above": _Forms(lambda a, b: 1.0 if a > b else 0.0, lambda a, b: 1.0 * (a > b)),
+    "exceeds": _Forms(_exceeds, _exceeds),
+    "select": _Forms(lambda test, a, b: float(a) if test else float(b), np.where),
     "power": _Forms(lambda x, p: float(x) ** p, np.float_power),
     "whole_power": _Forms(_whole_power, _whole_power),
 }

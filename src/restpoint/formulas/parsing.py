@@ -6,6 +6,7 @@ import operator
 import re
 from collections.abc import Mapping
 from functools import reduce
+from itertools import pairwise
 from typing import Annotated, Any, NamedTuple
 
 import numpy as np
@@ -14,7 +15,7 @@ from pydantic import BeforeValidator
 
 from restpoint.core.errors import InputError, suggest
 from restpoint.formulas.codegen import on_arrays
-from restpoint.formulas.functions import CALLABLE, Expression, power
+from restpoint.formulas.functions import CALLABLE, Expression, exceeds, power, select
 
 MAX_LENGTH = 2000  # characters
 MAX_DEPTH = 40  # levels of nesting, with definitions written out
@@ -23,7 +24,7 @@ MAX_SIZE = 2000  # numbers, names and operations, with definitions written out
 _NAME = r"[^\W\d]\w*"
 _TOKEN = re.compile(
     rf"\s*(?:(?P<number>(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?)|(?P<name>{_NAME})"
-    r"|(?P<sign>\*\*|[-+*/(),])|(?P<other>\S))"
+    r"|(?P<sign>\*\*|[<>=!]=|[-+*/(),<>])|(?P<other>\S))"
 )
 _SPELLINGS = str.maketrans(
     {
@@ -32,11 +33,15 @@ _SPELLINGS = str.maketrans(
         "\N{EN DASH}": "-",
         "\N{MULTIPLICATION SIGN}": "*",
         "\N{MIDDLE DOT}": "*",
+        "\N{LESS-THAN OR EQUAL TO}": "<=",
+        "\N{GREATER-THAN OR EQUAL TO}": ">=",
+        "\N{NOT EQUAL TO}": "!=",
         "\N{SUPERSCRIPT TWO}": "**2",
         "\N{SUPERSCRIPT THREE}": "**3",
     }
 )
 _SYNTAX = "Use numbers, names, + - * / ^ and brackets, and write products with *."
+_KEYWORDS = {"if", "else", "and", "or", "not"}  # unless the game has a name that is spelt so
 
 
 def _as_text(value: Any) -> Any:
@@ -87,7 +92,7 @@ class Scope:
 
     def _parse(self, field: str, text: str) -> _Term:
         try:
-            tree, tokens = _syntax_tree(text)
+            tree, tokens = _syntax_tree(text, _KEYWORDS - {*self.symbols, *self.definitions})
             term = self._build(tree, tokens)
             if term.expression.has(sympy.zoo, sympy.nan, sympy.oo, -sympy.oo, sympy.I):
                 raise _Refusal("is not a finite real number. Look for a division by zero.")
@@ -132,12 +137,27 @@ class Scope:
             case ast.Call(func=ast.Name(id=key), keywords=[]):
                 function = _function(tokens[key], len(node.args))
                 return _combine(function, [self._build(part, tokens) for part in node.args])
+            case ast.Compare(ops=signs):
+                sides = [self._build(part, tokens) for part in (node.left, *node.comparators)]
+                pairs = zip(signs, pairwise(sides), strict=True)
+                tests = [_combine(_COMPARISONS[type(sign)], [*pair]) for sign, pair in pairs]
+                return reduce(lambda *both: _combine(operator.mul, [*both]), tests)
+            case ast.BoolOp(op=word):
+                tests = [self._build(part, tokens) for part in node.values]
+                return reduce(lambda *both: _combine(_CONNECTIVES[type(word)], [*both]), tests)
+            case ast.UnaryOp(op=ast.Not()):
+                return _combine(
+                    lambda test: select(test, 0, 1), [self._build(node.operand, tokens)]
+                )
+            case ast.IfExp():
+                parts = node.test, node.body, node.orelse
+                return _combine(select, [self._build(part, tokens) for part in parts])
             case ast.Tuple():
                 raise _Refusal("has a stray comma. Write decimals with a point, as in 0.5.")
         raise _Refusal(f"is not a formula. {_SYNTAX}")
 
 
-def _syntax_tree(text: str) -> tuple[ast.expr, dict[str, str]]:
+def _syntax_tree(text: str, keywords: set[str]) -> tuple[ast.expr, dict[str, str]]:
     """Parse with numbers and names replaced by keys, so that `lambda` is a name like any other."""
     if len(text) > MAX_LENGTH:
         raise _Refusal(f"is longer than {MAX_LENGTH} characters. Move parts of it to `define`.")
@@ -145,10 +165,14 @@ def _syntax_tree(text: str) -> tuple[ast.expr, dict[str, str]]:
     for position, token in enumerate(_TOKEN.finditer(text.translate(_SPELLINGS))):
         kind, word = token.lastgroup, token.group().strip()
         if kind == "other":
-            raise _Refusal(f"holds the character {word!r}. {_SYNTAX}")
-        if kind != "sign":
+            fix = "To compare two numbers, write ==." if word == "=" else _SYNTAX
+            raise _Refusal(f"holds the character {word!r}. {fix}")
+        follows_value = bool(words) and (words[-1] == ")" or words[-1] in tokens)
+        if kind == "sign" or (word in keywords and (word != "if" or follows_value)):
+            words.append(word)
+        else:  # this includes the `if` of if(test, a, b)
             tokens[f"{kind}{position}"] = word
-        words.append(word if kind == "sign" else f"{kind}{position}")
+            words.append(f"{kind}{position}")
     try:
         return ast.parse(" ".join(words), mode="eval").body, tokens
     except SyntaxError, MemoryError:
@@ -156,10 +180,11 @@ def _syntax_tree(text: str) -> tuple[ast.expr, dict[str, str]]:
 
 
 def _function(name: str, given: int) -> Any:
-    if name not in CALLABLE:
-        fix = f"{suggest(name, CALLABLE)} For a product, write {name} * (...)."
+    functions = CALLABLE | {"if": (3, select)}
+    if name not in functions:
+        fix = f"{suggest(name, functions)} For a product, write {name} * (...)."
         raise _Refusal(f'calls the unknown function "{name}". {fix}')
-    wanted, function = CALLABLE[name]
+    wanted, function = functions[name]
     if wanted == 0 and given >= 2:
         return lambda *arguments: reduce(function, arguments)
     if given != wanted or wanted == 0:
@@ -207,4 +232,18 @@ _OPERATORS = {
     ast.Mult: operator.mul,
     ast.Div: operator.truediv,
     ast.Pow: _raise_to,
+}
+
+
+_COMPARISONS = {
+    ast.Gt: exceeds,
+    ast.Lt: lambda a, b: exceeds(b, a),
+    ast.GtE: lambda a, b: 1 - exceeds(b, a),
+    ast.LtE: lambda a, b: 1 - exceeds(a, b),
+    ast.NotEq: lambda a, b: exceeds(a, b) + exceeds(b, a),
+    ast.Eq: lambda a, b: 1 - exceeds(a, b) - exceeds(b, a),
+}
+_CONNECTIVES = {
+    ast.And: lambda a, b: select(a, select(b, 1, 0), 0),
+    ast.Or: lambda a, b: select(a, 1, select(b, 1, 0)),
 }

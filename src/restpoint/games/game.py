@@ -1,6 +1,7 @@
 """What the settings of every kind of game share."""
 
 from abc import abstractmethod
+from collections.abc import Sequence
 from functools import cached_property
 from typing import Annotated, Any, Self
 
@@ -29,6 +30,10 @@ class Game(Settings):
     @cached_property
     def model(self) -> AnyModel:
         return self.build()
+
+    def model_for(self, learners: Sequence[Any]) -> AnyModel:
+        """The model in which each of these tabular learners sees what it uses."""
+        return self.model
 
     @property
     def continuous_model(self) -> ContinuousModel | None:

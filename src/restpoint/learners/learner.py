@@ -1,6 +1,7 @@
 """What the settings of every learning rule share."""
 
 from abc import abstractmethod
+from collections.abc import Sequence
 from typing import Any, ClassVar, Self
 
 from restpoint.core.settings import Settings
@@ -18,6 +19,7 @@ class Learner(Settings):
         False  # whether it is a Q-learner, whose policy is one action a state
     )
     needs_dense: ClassVar[bool] = False  # whether it needs a tabular game written out in full
+    is_fixed: ClassVar[bool] = False  # whether it keeps one policy for ever
     is_custom: ClassVar[bool] = False  # whether a user wrote it
     follows_game: ClassVar[tuple[str, ...]] = ()  # the settings that `defaults_for` may give
 
@@ -52,3 +54,11 @@ class Learner(Settings):
     @abstractmethod
     def why_no_field(self) -> str | None:
         """Why the learner has no limiting ODE, or None if it has one."""
+
+    def why_no_field_in(self, model: Any) -> str | None:
+        """Why the learner has no limiting ODE in this game, or None if it has one."""
+        return self.why_no_field()
+
+    def prefers_unlisted(self, model: Any, learners: Sequence[Learner]) -> bool:
+        """Whether a market in which it meets these learners is played without being written out."""
+        return self.is_greedy

@@ -14,7 +14,7 @@ from restpoint.learners.schedule import Schedule
 
 def why_no_field(model: AnyModel, learners: Sequence[Learner]) -> str | None:
     for name, learner in zip(model.players, learners, strict=True):
-        if reason := learner.why_no_field():
+        if reason := learner.why_no_field_in(model):
             return f"The learner of {name} has no limiting ODE: {reason}."
     return None
 

@@ -9,7 +9,8 @@ from restpoint.core.arrays import Array
 from restpoint.core.errors import InputError
 from restpoint.core.settings import Number
 from restpoint.games.benchmarks import Benchmarks
-from restpoint.games.tabular.grid import Outcome
+from restpoint.games.tabular.market_rules import are_cheapest
+from restpoint.games.tabular.stage_tables import Outcome
 from restpoint.markets.market import Positive
 from restpoint.markets.on_grid import OnGrid
 
@@ -42,7 +43,7 @@ class Bertrand(OnGrid):
 
     def outcome(self, actions: Array, shock: float) -> Outcome:
         market = self._market(actions.min(axis=-1), shock)
-        cheapest = actions <= market["price"][..., None] + 1e-12 * np.abs(actions).max()
+        cheapest = are_cheapest(actions)
         sales = cheapest * (market["output"] / cheapest.sum(axis=-1))[..., None]
         return Outcome((actions - self.unit_costs) * sales, market)
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from restpoint.core.arrays import Array
 from restpoint.core.errors import InputError
+from restpoint.games.tabular.stage_tables import Outcome
 from restpoint.markets.market import Market, Positive
 from restpoint.markets.on_grid import OnGrid
 from restpoint.markets.public_price import WithPublicPrice
@@ -64,6 +65,37 @@ class GridCournot(CournotDemand, OnGrid):
     @property
     def hides_actions(self) -> bool:
         return self.monitoring == "price"
+
+    def regulated_menus(self, menus: list[Array]) -> list[Array]:
+        """A cap or a floor is on the market price, so it leaves the outputs as they are."""
+        rules = self.market_rules
+        for name in ("cap", "floor"):
+            if isinstance(limit := getattr(rules, name), list):
+                raise InputError(f"rules.{name}", "is on the one market price. Give one.", limit)
+        lasting = self.shocks.demand.values if self.shocks and self.shocks.demand else [0.0]
+        totals = [sum(menu[end, 0] for menu in menus) for end in (0, -1)]
+        prices = np.add.outer(
+            np.add.outer(self.demand_shocks, lasting), -self.slope * np.array(totals)
+        )
+        (floor,), (cap,) = rules.limits(1)
+        rules.check_reach(floor, cap, self.intercept + prices, "market prices")
+        return menus
+
+    def regulated_outcome(self, actions: Array, shock: float) -> Outcome:
+        """Under a cap the buyers who value the good most get it. Under a floor some is not sold."""
+        free, ((floor,), (cap,)) = self.outcome(actions, shock), self.market_rules.limits(1)
+        price, output = np.clip(free.measures["price"], floor, cap), free.measures["output"]
+        if not (binds := price != free.measures["price"]).any():
+            return free
+        sold = np.clip((self.intercept + shock - price) / self.slope, 0, output)
+        earned = price * sold / np.where(output, output, 1)  # for each unit made
+        surplus = (self.intercept + shock - price - self.slope * sold / 2) * sold
+        payoffs = np.where(
+            binds[:, None], actions * (earned[:, None] - self.unit_costs), free.payoffs
+        )
+        return Outcome(
+            payoffs, {"price": price, "output": sold, "consumer_surplus": surplus}, price
+        )
 
     def benchmark_actions(self) -> Array:
         """At the joint optimum, the lowest-cost firms share a monopolist's output."""

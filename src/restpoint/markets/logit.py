@@ -16,12 +16,15 @@ from restpoint.games.continuous.game import ContinuousGame, Delay, Punishment
 from restpoint.games.continuous.model import ContinuousModel
 from restpoint.games.continuous.monitoring import Monitoring
 from restpoint.games.game import AnyModel
+from restpoint.games.tabular.stage_tables import Outcome
 from restpoint.markets.market import Bounds, Market, Positive
 from restpoint.markets.on_grid import OnGrid
 from restpoint.markets.public_price import WithPublicPrice
 
 _MOST_ROUNDS = 5000
+_NO_SALES = 1000  # a shortfall in utility, over mu
 _PUBLIC_PRICE_KEYS = {"bounds", "noise", "shock", "thresholds", "monitoring", "punishment", "delay"}
+_GRID_KEYS = ("grid", "reprices_every", "observes", "rules", "shocks", "vendor", "profit_noise")
 _NOISE_SHARE = 0.2  # of the gap between the benchmark prices, as in the default Cournot market
 
 
@@ -135,6 +138,22 @@ class LogitBertrand(LogitDemand, OnGrid):
     def benchmark_actions(self) -> Array:
         return self.benchmark_prices(self.demand_shocks, self.chances)
 
+    def with_own_demand(self, shifts: Array) -> dict[str, Any]:
+        return {"quality": np.add(self.qualities, shifts).tolist()}
+
+    def outcome_alone(self, prices: Array, firm: int, shock: float) -> Outcome:
+        """Such buyers choose between that firm's good and the outside good."""
+        qualities = np.where(np.arange(self.firms) == firm, self.qualities, self._worthless(prices))
+        found = self.changed({"quality": qualities.tolist()}).outcome(prices, shock)
+        return found._replace(measures={**found.measures, "price": prices[..., firm]})
+
+    def _worthless(self, prices: Array) -> float:
+        """A quality at which a good sells nothing at any of these prices."""
+        lowest = min(
+            self.outside_quality - max(self.demand_shocks), min(self.qualities) - prices.max()
+        )
+        return float(lowest + prices.min() - _NO_SALES * self.differentiation)
+
     def build(self) -> AnyModel:
         return self.continuous_model if _PUBLIC_PRICE_KEYS & {*self.given()} else super().build()
 
@@ -151,10 +170,11 @@ class LogitBertrand(LogitDemand, OnGrid):
             "memory": self.memory > 1,
             "moves": self.moves != "together",
             "demand_shocks": any(self.demand_shocks),
+            **{key: getattr(self, key) is not None for key in _GRID_KEYS},
         }
         for key in filter(grid_only.get, grid_only):
             problem = "does not go with continuous learners or a noisy public price. Remove it."
-            raise InputError(key, problem, getattr(self, key))
+            raise InputError(key, problem, self.given()[key])
         gap = np.ptp(self.benchmark_actions().mean(axis=1))
         keys = {*LogitDemand.model_fields, *_PUBLIC_PRICE_KEYS, "kind", "discount", "grid_points"}
         defaults = {"noise": _NOISE_SHARE * gap, "bounds": self.grid_range}

@@ -1,32 +1,25 @@
 """The economics of one period in a ready-made market, which its continuous and grid games share."""
 
+from collections.abc import Callable
 from typing import Annotated, Any, ClassVar
 
 import numpy as np
 from pydantic import Discriminator, Field, Tag
 
 from restpoint.core.arrays import Array
-from restpoint.core.settings import Number, OneOrEach, Settings, Whole, each, is_list
+from restpoint.core.settings import Number, OneOrEach, Settings, Whole, each, one_or_each_list
 from restpoint.formulas.codegen import evaluate
 from restpoint.games.continuous.game import MAX_PLAYERS, Interval, scope_of
 from restpoint.games.continuous.model import MEASURES
-from restpoint.games.tabular.grid import Outcome
+from restpoint.games.tabular.stage_tables import Outcome
 
 Positive = Annotated[Number, Field(gt=0)]
 
 
-def _nested(value: Any) -> str:
-    return "<each>" if is_list(value) and len(value) and is_list(value[0]) else "<one>"
-
-
 Bounds = Annotated[
     Annotated[Interval, Tag("<one>")] | Annotated[list[Interval], Tag("<each>")],
-    Discriminator(_nested),
+    Discriminator(one_or_each_list),
 ]
-
-
-def each_interval(field: str, bounds: Any, firms: int) -> list[Any]:
-    return [bounds] * firms if _nested(bounds) == "<one>" else each(field, bounds, firms, "firm")
 
 
 class Market(Settings):
@@ -47,6 +40,10 @@ class Market(Settings):
     @property
     def unit_costs(self) -> Array:
         return np.array(each("costs", self.costs, self.firms, "firm"))
+
+    def with_costs(self, costs: Callable[[Array], Array]) -> dict[str, Any]:
+        """The settings that change the firms' unit costs by this function."""
+        return {"costs": costs(self.unit_costs.astype(float)).tolist()}
 
     @property
     def action_names(self) -> list[str]:

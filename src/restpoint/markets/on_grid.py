@@ -1,23 +1,42 @@
 """A ready-made market whose firms choose from a grid, and remember what they saw."""
 
 from abc import abstractmethod
+from collections.abc import Sequence
 
 import numpy as np
 from pydantic import Field
 
 from restpoint.core.arrays import Array
 from restpoint.core.errors import InputError
-from restpoint.core.settings import Number
+from restpoint.core.settings import Number, each_list
 from restpoint.games.benchmarks import Benchmarks
 from restpoint.games.tabular.grid import GridMarket
-from restpoint.markets.market import Bounds, Market, each_interval
+from restpoint.markets.market import Bounds, Market
 
 
-class OnGrid(Market, GridMarket):
+class AroundBenchmarks(GridMarket):
     """By default a firm's grid spans its two benchmark actions, and a margin beyond each."""
 
     grid_margin: Number = Field(0.1, ge=0, le=100)
     grid_range: Bounds | None = None
+
+    def ranges(self, benchmarks: Sequence[Benchmarks]) -> Array:
+        if self.grid_range:
+            return np.array(each_list("grid_range", self.grid_range, len(self.names)))
+        return self.spans(np.vstack([found.actions for found in benchmarks]))
+
+    def spans(self, actions: Array) -> Array:
+        """[column, 2]: the range of each column of `actions`, with the margin."""
+        low, high = actions.min(axis=0), actions.max(axis=0)
+        if (high - low <= 1e-9 * np.abs(high).max()).any():
+            problem = f"missing. A firm has the same {self.noun} at both benchmarks"
+            raise InputError("grid_range", f"{problem}, so give [lowest, highest].")
+        margin = self.grid_margin * (high - low)
+        return np.column_stack([np.maximum(low - margin, np.minimum(low, 0)), high + margin])
+
+
+class OnGrid(Market, AroundBenchmarks):
+    """A market with one product for each firm, whose profits are formulas."""
 
     @abstractmethod
     def benchmark_actions(self) -> Array:
@@ -29,16 +48,4 @@ class OnGrid(Market, GridMarket):
 
     def benchmarks(self) -> Benchmarks:
         actions = self.benchmark_actions()
-        return Benchmarks(actions, *self.expected(actions)[1][:2])
-
-    def frame(self) -> tuple[Array, Benchmarks, None]:
-        found = self.benchmarks()
-        if self.grid_range:
-            return np.array(each_interval("grid_range", self.grid_range, self.firms)), found, None
-        low, high = np.sort(found.actions, axis=0)
-        if (high - low <= 1e-9 * np.abs(high).max()).any():
-            problem = f"missing. A firm has the same {self.noun} at both benchmarks"
-            raise InputError("grid_range", f"{problem}, so give [lowest, highest].")
-        margin = self.grid_margin * (high - low)
-        lowest = np.maximum(low - margin, np.minimum(low, 0))
-        return np.column_stack([lowest, high + margin]), found, None
+        return Benchmarks(actions, *self.expected(actions)[:2])

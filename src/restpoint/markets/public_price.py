@@ -11,7 +11,7 @@ from pydantic import Field
 
 from restpoint.core.arrays import Array
 from restpoint.core.errors import InputError
-from restpoint.core.settings import Number, OneOrEach
+from restpoint.core.settings import Number, OneOrEach, each_list
 from restpoint.games.continuous.game import (
     MAX_STATES,
     ContinuousGame,
@@ -22,7 +22,7 @@ from restpoint.games.continuous.game import (
 from restpoint.games.continuous.model import ContinuousModel
 from restpoint.games.continuous.monitoring import Monitoring
 from restpoint.games.game import DISCOUNT_HELP, Discount, Game
-from restpoint.markets.market import Bounds, Market, Positive, each_interval
+from restpoint.markets.market import Bounds, Market, Positive
 
 
 class WithPublicPrice(Market, Game):
@@ -82,7 +82,7 @@ class WithPublicPrice(Market, Game):
             width = self.default_width()
             lower = np.maximum(self.static_nash()[0] - width / 2, 0)
             return [[low, low + width] for low in lower.tolist()]
-        return each_interval("bounds", self.bounds, self.firms)
+        return each_list("bounds", self.bounds, self.firms)
 
     def _thresholds(self) -> list[float]:
         if self.thresholds is None:

@@ -44,7 +44,7 @@ def in_finite_game(model: DenseGame, may_mix: bool) -> Benchmarks | None:
 
 def in_continuous_game(model: ContinuousModel, points: int) -> Benchmarks | None:
     """A grid that stands in has so many `points`."""
-    policies = stage_policies(model)
+    policies = None if model.jump else stage_policies(model)
     return _on_grid(model, points) if policies is None else _of_actions(model, policies)
 
 

@@ -19,6 +19,7 @@ from restpoint.learners.continuous.gradient import Gradient, SmoothedGradient
 from restpoint.learners.custom import RULES
 from restpoint.learners.learner import Learner
 from restpoint.learners.tabular.actor_critic import ActorCritic
+from restpoint.learners.tabular.exp3 import Exp3
 from restpoint.learners.tabular.fictitious import (
     FictitiousPlay,
     MarkovFictitiousPlay,
@@ -26,11 +27,15 @@ from restpoint.learners.tabular.fictitious import (
 )
 from restpoint.learners.tabular.fixed import Fixed
 from restpoint.learners.tabular.q_learning import QLearning
+from restpoint.learners.tabular.repricer import Repricer
 from restpoint.learners.tabular.softmax_q import DecentralisedQ, IndividualQ
+from restpoint.learners.tabular.ucb import UCB
+from restpoint.markets.auction import Auction
 from restpoint.markets.bertrand import Bertrand
 from restpoint.markets.cournot import Cournot, GridCournot
 from restpoint.markets.differentiated import DifferentiatedBertrand
 from restpoint.markets.logit import LogitBertrand
+from restpoint.markets.products import LogitProducts
 
 
 def _by_kind[S: Settings](*classes: type[S]) -> dict[str, type[S]]:
@@ -48,6 +53,8 @@ GAMES: dict[str, type[Game]] = _by_kind(
     Bertrand,
     GridCournot,
     GridGame,
+    Auction,
+    LogitProducts,
 )
 
 
@@ -65,6 +72,9 @@ BUILT_IN: dict[str, type[Learner]] = _by_kind(
     DecentralisedQ,
     Fixed,
     QLearning,
+    UCB,
+    Exp3,
+    Repricer,
 )
 
 

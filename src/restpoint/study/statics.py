@@ -13,7 +13,7 @@ from restpoint.games.continuous.game import Interval
 MOST_CELLS = 200  # along one side of a map
 
 _WIDE = 100  # a range whose ends have this ratio is stepped through by ratios
-_WHOLES = ("game", "learner", "learners", "game.parameters", "game.define")
+_WHOLES = ("game", "learner", "learners", "game.parameters", "game.define", "game.rules")
 
 
 class Axis(Settings):

@@ -13,9 +13,10 @@ from pydantic import (
 )
 
 from restpoint.core.errors import InputError
-from restpoint.core.settings import IF_GIVEN, Settings, inside
+from restpoint.core.settings import FALSE_AS_NONE, IF_GIVEN, Settings, inside
 from restpoint.evaluation.evaluator import Evaluator
 from restpoint.evaluation.families import evaluator_of
+from restpoint.games.continuous.checks import refuse_jump
 from restpoint.games.game import AnyModel, Game
 from restpoint.games.tabular.model import TabularGame
 from restpoint.learners.custom import VariantCodes
@@ -33,17 +34,14 @@ def _why_unsuited(learner: Learner, model: AnyModel) -> str | None:
         return fix if learner.is_tabular else None
     if not learner.is_tabular:
         return f"Choose from: {', '.join(kind for kind in BUILT_IN if BUILT_IN[kind].is_tabular)}."
-    if learner.needs_dense and model.hides_state:
-        return "It must see its rivals' standing actions, so give the game `memory = 1`."
+    if learner.needs_dense and model.why_unlisted:
+        fix = " Give the game `memory = 1`, and no limit on what firms observe." * model.hides_state
+        return f"It needs every transition written out, but {model.why_unlisted}.{fix}"
     return None
 
 
 AnyGame = Annotated[SerializeAsAny[Game], BeforeValidator(as_game)]
 AnyLearner = Annotated[SerializeAsAny[Learner], BeforeValidator(partial(from_table, LEARNERS))]
-
-
-def _false_as_none(value: Any) -> Any:
-    return None if value is False else value
 
 
 class Study(Settings):
@@ -56,21 +54,26 @@ class Study(Settings):
         None, description="Write [[learners]] once per player, or [learner] once for all."
     )
     simulation: Simulation = Simulation()
-    trace: Annotated[Trace | None, BeforeValidator(_false_as_none)] = None
-    remedies: Annotated[Remedies | None, BeforeValidator(_false_as_none), IF_GIVEN] = None
-    sweep: Annotated[dict[str, Any] | None, BeforeValidator(_false_as_none), IF_GIVEN] = None
+    trace: Annotated[Trace | None, FALSE_AS_NONE] = None
+    remedies: Annotated[Remedies | None, FALSE_AS_NONE, IF_GIVEN] = None
+    sweep: Annotated[dict[str, Any] | None, FALSE_AS_NONE, IF_GIVEN] = None
     variant_codes: VariantCodes = None  # after `remedies` and `sweep`, which it reads
 
     @cached_property
     def model(self) -> AnyModel:
         """The game in the form that these learners play."""
-        if not all(learner.is_tabular for learner in self._given_learners):
-            with inside("game"):
-                return self.game.continuous_model or self.game.model
+        learners = self._given_learners
+        with inside("game"):
+            if not all(learner.is_tabular for learner in learners):
+                if continuous := self.game.continuous_model:
+                    refuse_jump(continuous.jump)
+                return continuous or self.game.model
+            model = self.game.model_for(learners)
         try:
-            game = self.game.model.on_grid(getattr(self.game, "grid_points", None) or _GRID_POINTS)
-            # Q-learners may play a market that is too large to write out for its prediction.
-            if game.hides_state or (self.has_q_learner and not self.needs_dense):
+            game = model.on_grid(getattr(self.game, "grid_points", None) or _GRID_POINTS)
+            # Some learners may play a market that is too large to write out for its prediction.
+            is_preferred = any(learner.prefers_unlisted(game, learners) for learner in learners)
+            if game.why_unlisted or (is_preferred and not self.needs_dense):
                 return game
             return game.dense
         except InputError as error:

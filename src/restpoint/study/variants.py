@@ -13,7 +13,7 @@ from restpoint.study.overrides import apply_overrides
 from restpoint.study.study import Study
 
 _TABLES = ("game.payoffs.", "game.transitions.")
-_NO_LEVERS = ("start", "policy", "transitions", "actions")
+_NO_LEVERS = ("start", "policy", "transitions", "actions", "grid", "buyers")
 _MOST_GAMES = 8  # that are kept built
 _MOST_PAYOFFS = 32  # that count as levers
 

@@ -8,12 +8,14 @@ import xarray as xr
 from numpy.typing import ArrayLike
 
 from restpoint.core.errors import InputError
+from restpoint.core.settings import inside
 from restpoint.evaluation.continuous import ContinuousEvaluator
 from restpoint.evaluation.decision import DecisionProblem, values_by_state
 from restpoint.evaluation.dense import DenseEvaluator
 from restpoint.evaluation.evaluator import AXES, BY_STATE
 from restpoint.evaluation.families import evaluator_of
 from restpoint.evaluation.tabular_play import named_axes, tabular_play
+from restpoint.games.continuous.checks import refuse_jump
 from restpoint.games.game import Game
 from restpoint.games.tabular.model import TabularGame
 from restpoint.games.tabular.policies import as_chances, is_pure, whole_policy
@@ -32,6 +34,8 @@ def evaluate(game: Game, policy: ArrayLike, points: int = 201) -> xr.Dataset:
     model = checked_model(game)
     if isinstance(model, TabularGame):
         return _in_tabular_game(model.in_full_view, policy)
+    with inside("game"):
+        refuse_jump(model.jump)
     evaluator = ContinuousEvaluator(model)
     given = np.asarray(policy, dtype=float)
     if given.shape != model.shape or not evaluator.is_valid(given, np.array([-1])).all():

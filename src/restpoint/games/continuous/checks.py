@@ -14,7 +14,7 @@ import sympy
 
 from restpoint.core.arrays import Array
 from restpoint.core.errors import InputError
-from restpoint.formulas.functions import Expression, power
+from restpoint.formulas.functions import Expression, power, select
 from restpoint.games.continuous.model import ContinuousModel
 
 _PROBES = 1024
@@ -71,6 +71,16 @@ def check_sums_to_one(
         raise InputError(field, f"{problem} Write one entry as 1 minus the others.", text)
 
 
+def refuse_jump(jump: tuple[str, str] | None) -> None:
+    """Refuses the formula in this field, with this text, where derivatives are needed."""
+    if jump:
+        problem = (
+            "has a jump, since it compares an action. Continuous learners and their predictions "
+            "need derivatives. Use min, max or logistic, or a tabular learner such as q-learning."
+        )
+        raise InputError(jump[0], problem, jump[1])
+
+
 def _function(model: ContinuousModel, expression: Expression) -> Callable[[Array], Array]:
     return lambda actions: model.evaluate((expression,), actions)[..., 0]
 
@@ -83,7 +93,9 @@ def _risky_parts(
     model: ContinuousModel, expression: Expression
 ) -> Iterator[tuple[Expression, bool]]:
     """Each part with a restricted domain, and whether zero lies outside that domain."""
-    for node in sympy.preorder_traversal(expression):
+    for node in (nodes := sympy.preorder_traversal(expression)):
+        if isinstance(node, select):  # a branch need be finite only where it is taken
+            nodes.skip()
         if isinstance(node, sympy.log):
             yield node.args[0], True
         elif isinstance(node, (sympy.Pow, power)):

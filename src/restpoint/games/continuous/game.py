@@ -9,7 +9,7 @@ from pydantic import AfterValidator, Field
 
 from restpoint.core.errors import InputError
 from restpoint.core.settings import IF_GIVEN, Number, OneOrByName, OneOrEach, Whole, by_name, each
-from restpoint.formulas.codegen import Expressions, entry
+from restpoint.formulas.codegen import Expressions, entry, has_jump
 from restpoint.formulas.functions import Expression
 from restpoint.formulas.parsing import Formula, Scope, check_name
 from restpoint.games.continuous import checks
@@ -100,6 +100,7 @@ class ContinuousGame(Game):
             measures={
                 name: reader.scope.parse(name, name) for name in MEASURES if name in self.define
             },
+            jump=reader.first_jump(),
         )
         if checks.WANTED.get():
             reader.check(model)
@@ -189,6 +190,11 @@ class _Reader:
         row = self.row(field, texts, "a probability")
         self._distributions.setdefault(row, (field, texts))
         return row
+
+    def first_jump(self) -> tuple[str, str] | None:
+        """The field and the text of the first formula that jumps as an action changes."""
+        found = (place for (formula, _), place in self._formulas.items() if has_jump(formula))
+        return next(found, None)
 
     def check(self, model: ContinuousModel) -> None:
         for (expression, meaning), (field, text) in self._formulas.items():

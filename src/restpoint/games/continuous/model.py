@@ -34,6 +34,7 @@ class ContinuousModel:
     transitions: tuple[Expressions, ...]  # [state][next state]
     scope: Scope
     measures: Mapping[str, Expression]  # those of `MEASURES` that the game defines
+    jump: tuple[str, str] | None = None  # the field and the text of a formula that has one
 
     @property
     def shape(self) -> tuple[int, int]:

@@ -123,6 +123,33 @@ class DenseGame(TabularGame):
     def stage_games(self) -> list[Array]:
         return [self.payoffs[:, *self.cells(state)] for state in range(len(self.states))]
 
+    @property
+    def _market(self) -> TabularGame | None:
+        """The market on a grid, if this game is one written out."""
+        return self.gridded.source if self.gridded and self.gridded.rules else None
+
+    @property
+    def gives_feedback(self) -> bool:
+        return bool(self._market and self._market.gives_feedback)
+
+    @property
+    def payoff_noise(self) -> Array:
+        if self.gridded and self.gridded.noise is not None:
+            return self.gridded.noise.reshape(len(self.players), -1).max(axis=1)
+        return self._market.payoff_noise if self._market else super().payoff_noise
+
+    @property
+    def state_parts(self) -> Mapping[str, Array]:
+        return self._market.state_parts if self._market else super().state_parts
+
+    def action_values(self, player: int) -> Array:
+        return (self._market or super()).action_values(player)
+
+    def seen_prices(self, player: int) -> Mapping[int | str, Array] | None:
+        if not self._market or (seen := self._market.seen_prices(player)) is None:
+            return None
+        return {whose: prices[self._market.observed[player]] for whose, prices in seen.items()}
+
     def successors(self, states: Indexes, profiles: Indexes) -> tuple[Indexes, Array]:
         next_states, chances = self._successors
         return next_states[states, profiles], chances[states, profiles]

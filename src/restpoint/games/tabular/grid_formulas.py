@@ -1,8 +1,9 @@
 """A market on a grid whose demand or profits a user writes."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cached_property
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import sympy
@@ -15,7 +16,8 @@ from restpoint.formulas.codegen import entry, evaluate
 from restpoint.formulas.parsing import Formula
 from restpoint.games.continuous.game import ContinuousGame, Interval
 from restpoint.games.continuous.model import ContinuousModel
-from restpoint.games.tabular.grid import MAX_FIRMS, GridMarket, Outcome
+from restpoint.games.tabular.grid import MAX_FIRMS, GridMarket
+from restpoint.games.tabular.stage_tables import Outcome
 
 
 class GridGame(GridMarket):
@@ -90,7 +92,7 @@ class GridGame(GridMarket):
                 raise InputError("signal", "is not finite everywhere on the grid.", self.signal)
         return Outcome(evaluate(stage.payoffs[0], actions, parameters), named, shown)
 
-    def frame(self) -> tuple[Array, None, ContinuousModel]:
+    def benchmarks(self) -> ContinuousModel:
         stage = self._stage
         shock = entry("p", len(stage.parameters) - 1)
         if len(self.demand_shocks) > 1 and not self._uses(shock):
@@ -101,8 +103,25 @@ class GridGame(GridMarket):
             return sympy.Add(*(chance * formula.subs(shock, value) for chance, value in cases))
 
         measures = {name: mean(formula) for name, formula in stage.measures.items()}
-        expected = replace(stage, payoffs=(tuple(map(mean, stage.payoffs[0])),), measures=measures)
-        return np.array([*self.actions.values()]), None, expected
+        return replace(stage, payoffs=(tuple(map(mean, stage.payoffs[0])),), measures=measures)
+
+    def ranges(self, benchmarks: Sequence[Any]) -> Array:
+        return np.array([*self.actions.values()])
+
+    def with_costs(self, costs: Callable[[Array], Array]) -> dict[str, Any]:
+        if self.demand is None:
+            raise InputError("shocks.cost", "needs `demand` and `costs`, in place of `payoffs`.")
+        own = each("costs", self.costs or 0.0, len(self.actions), "firm")
+        return {"costs": costs(np.array(own)).tolist()}
+
+    def with_own_demand(self, shifts: Array) -> dict[str, Any]:
+        own = {f"shock_{number}": shift for number, shift in enumerate(shifts.tolist(), start=1)}
+        return {"parameters": self.parameters | own}
+
+    def why_no_price_rules(self) -> str:
+        if self.demand is None and self.market_rules.steered_share:
+            return "it needs `demand` and `costs` in place of `payoffs`"
+        return ""
 
     def _uses(self, symbol: sympy.Symbol) -> bool:
         signal = [] if self.signal is None else [self._stage.scope.parse("signal", self.signal)]

@@ -2,7 +2,7 @@
 
 A `profile` numbers a joint action, with the first player's action as its highest digit. A table is
 [stage, profile, ...], and states with the same payoffs may share a stage. A policy has a row for
-each observation, which is the state unless the players take turns.
+each observation, which is the state unless a market says otherwise.
 
 `DenseGame` lists every transition. `RepeatedGame` follows a rule, and so indexes nothing by both
 the state and the profile.
@@ -30,6 +30,8 @@ ROUNDING = 8 * np.finfo(float).eps  # what arithmetic may leave in a payoff, as 
 class TabularGame(ABC):
     keeps_paths: ClassVar[bool]  # whether results give the policies at every snapshot
 
+    gives_feedback: bool = False  # whether players are told what other actions would have earned
+    why_unlisted: str = ""  # why it cannot be written out as a `DenseGame`, whatever its size
     players: Names
     states: Names  # of the observations
     actions: tuple[tuple[Names, ...], ...]  # [player][observation]
@@ -84,8 +86,61 @@ class TabularGame(ABC):
 
     @property
     def observed(self) -> Indexes:
-        """[state]: what those who move in it observe."""
-        return np.arange(self.state_count) % self.shape[1]
+        """[player, state]: the row of its policy that it uses, if it moves."""
+        return np.broadcast_to(np.arange(self.state_count), self.moves.shape)
+
+    @property
+    def moves(self) -> Mask:
+        """[player, state]: whether it chooses an action. If not, its last action stands."""
+        return np.broadcast_to(True, (len(self.players), self.state_count))
+
+    @cached_property
+    def first_states(self) -> Indexes:
+        """[player, observation]: the first state in which it moves with that observation."""
+        first = np.zeros(self.shape[:2], dtype=np.intp)
+        for own, observed, moves in zip(first, self.observed, self.moves, strict=True):
+            states = np.flatnonzero(moves)
+            rows, places = np.unique(observed[states], return_index=True)
+            own[rows] = states[places]
+        return first
+
+    def taken(self, player: int, states: Indexes, actions: Indexes) -> Indexes:
+        """The actions that count in the profile, if the player chooses these in these states."""
+        return np.minimum(actions, self.sizes[player] - 1)
+
+    @property
+    def objectives(self) -> Array:
+        """The table of what learners are paid. `stage_games` holds the same numbers."""
+        return self.rewards
+
+    @property
+    def payoff_noise(self) -> Array:
+        """[player]: the largest standard deviation of a payoff about its expectation."""
+        return np.zeros(len(self.players))
+
+    def by_observation(self, player: int, by_stage: Array) -> Array:
+        """[observation, ...]: the mean over the stages that fit each; or one row for all."""
+        return by_stage
+
+    @property
+    def state_parts(self) -> Mapping[str, Array]:
+        """[state]: numbers by which a state can be matched with that of a changed game."""
+        return {"state": np.arange(self.state_count, dtype=float)}
+
+    def action_values(self, player: int) -> Array:
+        """[action]: numbers by which an action can be matched with that of a changed game."""
+        return np.arange(self.sizes[player], dtype=float)
+
+    def seen_prices(self, player: int) -> Mapping[int | str, Array] | None:
+        """[observation]: each firm's latest price that it sees, and any "lowest" or "mean".
+
+        It is None unless the game is a market on a grid.
+        """
+        return None
+
+    def shock_rows(self, player: int) -> Indexes | None:
+        """[state]: what the shocks that it sees add to its observation; None if it sees none."""
+        return None
 
     @cached_property
     def strides(self) -> Indexes:
@@ -93,19 +148,15 @@ class TabularGame(ABC):
         return np.cumprod([1, *self.sizes[:0:-1]])[::-1]
 
     @property
-    def weights(self) -> Indexes:
-        """[state, player]: what a unit of its action adds to the profile; 0 if it waits."""
-        return np.broadcast_to(self.strides, (self.state_count, len(self.players)))
-
-    @property
-    def standing(self) -> Indexes:
-        """[state]: the profile when all who move take their first action."""
-        return np.zeros(self.state_count, dtype=np.intp)
+    def periods_per_move(self) -> Indexes:
+        """[player]: the periods from one of its moves to its next."""
+        return np.ones(len(self.players), dtype=np.intp)
 
     @property
     def discount_per_move(self) -> Array:
         """[player]: the discount from one of its moves to its next."""
-        return self.discount
+        pairs = zip(self.discount, self.periods_per_move, strict=True)
+        return np.array([np.prod([discount] * periods) for discount, periods in pairs])
 
     @property
     def hides_state(self) -> bool:

@@ -50,10 +50,12 @@ def own_policy(field: str, given: Any, model: TabularGame, player: int) -> Array
 
 def _where_it_moves(field: str, given: Any, model: TabularGame, player: int) -> Array:
     """A policy by observation, from one that also lists the states in which the player waits."""
-    policy = own_policy(field, given, model.in_full_view, player)[model.weights[:, player] > 0]
-    if model.hides_state and (policy != policy[0]).any():
-        raise InputError(field, "differs by state, but with memory = 0 a firm sees none. Give one.")
-    return policy[: len(model.states)]
+    by_state, moves = own_policy(field, given, model.in_full_view, player), model.moves[player]
+    policy = by_state[model.first_states[player]]
+    if (policy[model.observed[player, moves]] != by_state[moves]).any():
+        fix = "With memory = 0 a firm sees none. Give one row for each thing that it observes."
+        raise InputError(field, f"differs by state, where the firm cannot tell states apart. {fix}")
+    return np.where(model.counts[player, :, None] > 1, policy, model.uniform[player])
 
 
 def _are_positions(given: Any, counts: Indexes) -> bool:

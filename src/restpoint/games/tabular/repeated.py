@@ -1,28 +1,28 @@
-"""A market on a grid: one stage game, repeated by firms that remember what they saw.
+"""A market on a grid: a stage game, repeated by firms that remember what they saw.
 
-When firms move together, the state is the last `memory` public signals, the latest as its lowest
-digit. When they take turns, it is the mover and its rivals' standing actions, in the order in which
-those will move.
+`states.py` says what a state holds, and `observations.py` what each firm sees of it. A stage is a
+lasting shock and a place, which is the last winner of a platform's steering and its last action.
 """
 
-from collections.abc import Mapping
+import math
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import product
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
-from restpoint.core.arrays import Array, Indexes
-from restpoint.core.rounding import negligible
-from restpoint.engine.tabular import Rules, moving_by_memory, moving_in_turn
+from restpoint.core.arrays import Array, Indexes, Mask
+from restpoint.engine.tabular import Rules
 from restpoint.games.benchmarks import Benchmarks
 from restpoint.games.continuous.model import ContinuousModel
 from restpoint.games.tabular.assembly import check_size, grid_labels
 from restpoint.games.tabular.dense import DenseGame, Gridded
+from restpoint.games.tabular.market_steps import rules_of
 from restpoint.games.tabular.model import Names, TabularGame
-
-_CERTAIN = np.ones(1)
+from restpoint.games.tabular.observations import Observations, View, Viewpoint, distinct, last
+from restpoint.games.tabular.stage_tables import StageTables
+from restpoint.games.tabular.states import StateSpace
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,202 +31,308 @@ class RepeatedGame(TabularGame):
 
     players: Names
     noun: str  # what an action is, such as "price"
-    grids: Array  # [player, action], evenly spaced
+    menus: Sequence[Array]  # [player][action, product]: prices, in the order of their means
     discount: Array  # [player]
     chances: Array  # [shock]: drawn anew each period, and seen by no one
-    payoffs: Array  # [shock, profile, player]
-    measures: Mapping[str, Array]  # [1, profile], in expectation
-    memory: int
-    takes_turns: bool
-    shown: Array | None  # [shock, profile]: the public signal, if that is not the profile itself
-    benchmarks: Benchmarks | None  # if they have a closed form
-    one_period_game: ContinuousModel | None  # in which to find the benchmarks otherwise
-    shows_mover: bool = False  # if so, firms see the whole state, and some can only "wait"
-
-    @property
-    def points(self) -> int:
-        return self.grids.shape[1]
+    tables: StageTables
+    space: StateSpace
+    views: Sequence[View]  # [player]
+    benchmark_cases: Sequence[tuple[float, Benchmarks | ContinuousModel]]  # with their chances
+    noise: Array  # [player]: the standard deviation of what is added to each payoff
+    noise_law: Literal["normal", "uniform"] = "normal"
+    pooling: Array | None = None  # [learner, firm]: a vendor's weights on the firms' profits
+    gives_feedback: bool = False
+    shows_state: bool = False  # if so, firms see the whole state, and some can only "wait"
 
     @property
     def sizes(self) -> tuple[int, ...]:
-        return (self.points,) * len(self.players)
+        return self.space.sizes
+
+    @property
+    def points(self) -> int:
+        return max(self.sizes)
+
+    @cached_property
+    def grids(self) -> Array:
+        """[player, action]: the mean over its products; NaN past the player's last action."""
+        grids = np.full((len(self.players), self.points), np.nan)
+        for grid, menu in zip(grids, self.menus, strict=True):
+            grid[: len(menu)] = menu.mean(axis=1)
+        return grids
+
+    def action_values(self, player: int) -> Array:
+        return self.grids[player, : self.sizes[player]]
 
     @cached_property
     def profiles(self) -> Indexes:
         """[profile, player]: each player's action."""
-        return np.arange(self.payoffs.shape[1])[:, None] // self.strides % self.points
+        return np.indices(self.sizes).reshape(len(self.sizes), -1).T
 
     @cached_property
     def levels(self) -> Array:
         return np.take_along_axis(self.grids.T, self.profiles, axis=0)[None]
 
     @cached_property
+    def _winning(self) -> Array:
+        """[place, profile, winner]: the chance that each firm takes the platform's place."""
+        winners, cheapest = self.tables.winners[..., None], self.tables.cheapest
+        drawn = cheapest / cheapest.sum(axis=1, keepdims=True)
+        return np.where(winners < 0, drawn, winners == np.arange(self.space.winners))
+
+    def _by_stage(self, table: Array) -> Array:
+        """[stage, profile, ...], from [lasting shock, winner, profile, ...]."""
+        if self.space.winners == 1:
+            return table[:, 0]
+        return np.einsum("cpw,zwp...->zcp...", self._winning, table).reshape(-1, *table.shape[2:])
+
+    @cached_property
     def rewards(self) -> Array:
-        return np.tensordot(self.chances, self.payoffs, axes=1)[None]
+        return self._by_stage(np.tensordot(self.chances, self.tables.payoffs, axes=(0, 1)))
+
+    @cached_property
+    def objectives(self) -> Array:
+        return self.rewards if self.pooling is None else self.rewards @ self.pooling.T
+
+    @cached_property
+    def measures(self) -> Mapping[str, Array]:
+        return {name: self._by_stage(table) for name, table in self.tables.measures.items()}
+
+    @property
+    def payoff_noise(self) -> Array:
+        return self.noise
 
     @property
     def stage_games(self) -> list[Array]:
-        return [self.rewards[0].T.reshape(-1, *self.sizes)]
+        return [stage.T.reshape(-1, *self.sizes) for stage in self.objectives]
 
     @cached_property
     def best_rewards(self) -> Array:
-        best = (own.max(axis=i, keepdims=True) for i, own in enumerate(self.stage_games[0]))
-        return np.column_stack([np.broadcast_to(own, self.sizes).ravel() for own in best])[None]
+        """It is the best over the places too, so that only the rivals' actions move it."""
+        shape = self.space.shocks.count, self.space.place_count, *self.sizes
+        best = (
+            self.rewards[..., i].reshape(shape).max(axis=(1, 2 + i), keepdims=True)
+            for i in range(len(self.players))
+        )
+        whole = np.stack([np.broadcast_to(own, shape) for own in best], axis=-1)
+        return whole.reshape(self.rewards.shape)
 
     @cached_property
-    def _signals(self) -> tuple[Array, Indexes]:
-        if self.shown is None:
-            return np.empty(0), np.tile(np.arange(len(self.profiles)), (len(self.chances), 1))
-        # Values that differ only by rounding are one signal.
-        ranked = np.sort(self.shown.ravel())
-        values = ranked[np.append(True, np.diff(ranked) > negligible(ranked, 1e-9))]
-        return values, np.searchsorted(values, self.shown, side="right") - 1
+    def _signals(self) -> tuple[Array, Indexes] | tuple[None, None]:
+        """The signals' values, and their numbers [lasting shock, shock, profile]."""
+        return (None, None) if self.tables.shown is None else distinct(self.tables.shown)
 
     @property
-    def signals(self) -> Indexes:
-        """[shock, profile]: the number of the public signal."""
+    def signals(self) -> Indexes | None:
         return self._signals[1]
 
     @property
-    def signal_count(self) -> int:
-        return len(self._signals[0]) or len(self.profiles)
-
-    @property
-    def _standings(self) -> int:
-        """The number of ways in which a firm's rivals' actions can stand."""
-        return int(self.strides[0])
-
-    @property
     def state_count(self) -> int:
-        if self.takes_turns:
-            return len(self.players) * self._standings
-        return int(self.signal_count**self.memory)
-
-    @property
-    def observation_count(self) -> int:
-        if self.takes_turns and not self.shows_mover:
-            return int(self._standings**self.memory)
-        return self.state_count
-
-    @cached_property
-    def counts(self) -> Indexes:
-        if self.shows_mover:
-            return np.where(self.weights.T, self.points, 1)
-        return np.broadcast_to(self.points, (len(self.players), self.observation_count))
+        return self.space.count
 
     @cached_property
     def stages(self) -> Indexes:
-        return np.zeros(self.state_count, dtype=np.intp)
+        return self.space.shock() * self.space.place_count + self.space.places
 
-    @property
+    @cached_property
     def alike_states(self) -> Indexes:
-        """The oldest signal that is remembered has no bearing on the next state."""
-        states = np.arange(self.state_count)
-        return states if self.takes_turns else states % self.signal_count ** max(self.memory - 1, 0)
+        keys = self.space.carried * len(self.rewards) + self.stages
+        if self.space.clock.phases > 1:  # the last actions limit the next
+            keys = keys * len(self.profiles) + self.space.signal()
+        _, first, inverse = np.unique(keys, return_index=True, return_inverse=True)
+        return np.asarray(first[inverse])
 
     @property
-    def hides_state(self) -> bool:
-        return self.takes_turns and not self.memory
+    def moves(self) -> Mask:
+        return self.space.moves
+
+    def taken(self, player: int, states: Indexes, actions: Indexes) -> Indexes:
+        if self.space.clock.phases == 1:
+            return super().taken(player, states, actions)
+        lowest, highest = self.space.limits
+        return np.clip(actions, lowest[player, states], highest[player, states])
 
     @property
-    def discount_per_move(self) -> Array:
-        if self.rules.takes_turns:
-            return np.prod([self.discount] * len(self.players), axis=0)
-        return self.discount
+    def periods_per_move(self) -> Indexes:
+        return super().periods_per_move if self.shows_state else np.array(self.space.clock.every)
 
-    @cached_property
-    def weights(self) -> Indexes:
-        if self.takes_turns:
-            return np.diag(self.strides).repeat(self._standings, axis=0)
-        return super().weights
-
-    @cached_property
-    def standing(self) -> Indexes:
-        if not self.takes_turns:
-            return super().standing
-        rivals = self.profiles[: self._standings]
-        turned = [np.roll(rivals, mover, axis=1) for mover in range(len(self.players))]
-        return np.concatenate(turned) @ self.strides
+    @property
+    def is_random(self) -> bool:
+        """Whether chance has a say in the next state."""
+        shock_shows = self.signals is not None and len(self.chances) > 1
+        return shock_shows or self.space.shocks.count > 1 or self.space.winners > 1
 
     def successors(self, states: Indexes, profiles: Indexes) -> tuple[Indexes, Array]:
-        if self.takes_turns:
-            mover, rivals = np.divmod(states, self._standings)
-            moved = (rivals * self.points + self.profiles[profiles, mover]) % self._standings
-            return ((mover + 1) % len(self.players) * self._standings + moved)[..., None], _CERTAIN
-        chances = _CERTAIN if self.shown is None else self.chances
-        signals = self.signals.T[profiles, : len(chances)]
-        older = states[..., None] * self.signal_count % self.state_count
-        return older + (signals if self.memory else np.zeros_like(signals)), chances
+        """Outcomes differ by a shock that shows in a signal, the lasting shock and the winner."""
+        space, signals, chances = self.space, profiles[..., None], np.ones(1)
+        shocks = space.shock()[states]
+        if self.signals is not None:
+            signals, chances = self.signals.swapaxes(1, 2)[shocks, profiles], self.chances
+        codes = space.carried[states][..., None] + signals * min(space.depth, 1)
+
+        def branch(place: int, weights: Array) -> tuple[Indexes, Array]:
+            more = codes[..., None] + place * np.arange(weights.shape[-1])
+            joint = np.broadcast_to(chances[..., None] * weights[..., None, :], more.shape)
+            return more.reshape(*more.shape[:-2], -1), joint.reshape(*more.shape[:-2], -1)
+
+        if space.shocks.count > 1:
+            codes, chances = branch(space.shock_place, space.shocks.chain[shocks])
+        if space.winners > 1:
+            codes, chances = branch(
+                space.winner_place, self._winning[space.places[states], profiles]
+            )
+        return (space.numbers[codes] if space.forgets_mover else codes), chances
 
     @cached_property
-    def rules(self) -> Rules:
-        if self.takes_turns:
-            return moving_in_turn(
-                self.payoffs, self.chances, self.standing, self.discount, self.observation_count
-            )
-        signals = None if self.shown is None else self.signals
-        return moving_by_memory(self.payoffs, self.chances, self.points, signals, self.memory)
+    def _observations(self) -> list[Observations]:
+        return [
+            Viewpoint(self.space, i, view, self.grids, self.noun, self._signals[0]).observations()
+            for i, view in enumerate(self.views)
+        ]
+
+    @cached_property
+    def observed(self) -> Indexes:
+        if self.shows_state:
+            return super().observed
+        return np.array([own.numbers for own in self._observations])
+
+    @property
+    def observation_count(self) -> int:
+        """The most that any firm has. The policy of a firm with fewer has unused rows."""
+        return self.shape[1]
+
+    @cached_property
+    def counts(self) -> Indexes:
+        """A firm that cannot tell which actions it may take chooses among all that it ever may."""
+        counts = np.ones((len(self.players), self.observed.max() + 1), dtype=np.intp)
+        for own, observed, moves, highest in zip(
+            counts, self.observed, self.moves, self.space.limits[1], strict=True
+        ):
+            np.maximum.at(own, observed[moves], highest[moves] + 1)
+        return counts
+
+    @cached_property
+    def hides_state(self) -> bool:
+        return bool((self.observed.max(axis=1) + 1 < self.moves.sum(axis=1)).any())
+
+    @property
+    def why_unlisted(self) -> str:
+        if self.hides_state:
+            return "the firms do not see the state"
+        if self.pooling is not None:
+            return "a vendor pools the firms' profits"
+        return "the firms do not move equally often" if np.ptp(self.moves.sum(axis=1)) else ""
+
+    def by_observation(self, player: int, by_stage: Array) -> Array:
+        if len(by_stage) == 1:
+            return by_stage
+        moves, sums = self.moves[player], np.zeros((self.observation_count, *by_stage.shape[1:]))
+        np.add.at(sums, rows := self.observed[player, moves], by_stage[self.stages[moves]])
+        return np.asarray((sums.T / np.bincount(rows, minlength=len(sums)).clip(1)).T)
+
+    def seen_prices(self, player: int) -> Mapping[int | str, Array]:
+        own = self._observations[player]
+        rows = np.minimum(np.arange(self.observation_count), own.count - 1)
+        return {part.whose: part.prices[rows] for part in own.parts if part.prices is not None}
+
+    def shock_rows(self, player: int) -> Indexes | None:
+        return self._observations[player].shock_rows
+
+    @cached_property
+    def state_parts(self) -> Mapping[str, Array]:
+        space = self.space
+        parts: dict[str, Any] = {"phase": space.phase, "last_winner": space.winner}
+        for age in range(space.shocks.depth):
+            for (kind, _, firm), codes in zip(space.shocks.draws, space.draws(age), strict=True):
+                parts[f"{last(age - 1)}{kind}_shock_{firm}"] = codes
+        for age in range(space.depth):
+            if self._signals[0] is not None:
+                parts[f"{last(age)}signal"] = self._signals[0][space.signal(age)]
+                continue
+            for name, grid, actions in zip(
+                self.players, self.grids, space.actions(age), strict=True
+            ):
+                parts[f"{last(age)}{name}"] = grid[actions]
+        return {name: own.astype(float) for name, own in parts.items() if np.ptp(own)}
+
+    @cached_property
+    def _own_memories(self) -> list[dict[str, Indexes]]:
+        """[player][name][observation], with the names in the order in which results list them."""
+        found = [{part.name: part.codes for part in own.parts} for own in self._observations]
+        return [{name: own[name] for name in in_name_order(own)} for own in found]
 
     @cached_property
     def memories(self) -> dict[str, Indexes]:
-        """[observation]: what a firm remembers, as indexes from 0, under each part's name."""
-        firms, numbers = len(self.players), np.arange(self.observation_count)
-        if self.takes_turns:
-            names = [f"rival_{self.noun}" + (f"_{k}" if firms > 2 else "") for k in range(1, firms)]
-            digits = self.profiles[numbers, 1:].T
-            return dict(zip(names, digits, strict=True)) if self.memory else {}
-        found: dict[str, Indexes] = {}
-        for age in range(self.memory):
-            last = f"last{age + 1 if age else ''}"
-            signal = numbers // self.signal_count**age % self.signal_count
-            if self.shown is None:
-                found |= {
-                    f"{last}_{self.noun}_{i + 1}": self.profiles[signal, i] for i in range(firms)
-                }
-            else:
-                found[f"{last}_{'price' if self.noun == 'output' else 'signal'}"] = signal
-        return found
+        """[observation]: what a firm remembers, as indexes from 0, under each part's name.
+
+        If the firms see different things, the one part is the number of the `observation`.
+        """
+        first, *others = self._own_memories
+        for other in others:
+            if [*other] != [*first] or not all(
+                map(np.array_equal, other.values(), first.values(), strict=True)
+            ):
+                return {"observation": np.arange(self.observation_count)}
+        return first
+
+    def observation_names(self, player: int) -> list[str]:
+        """What each row of the firm's own policy stands for; blank for a row that is not used."""
+        own, count = self._own_memories[player], self._observations[player].count
+        names = [", ".join(f"{name} {own[name][k]}" for name in own) or "any" for k in range(count)]
+        return names + [""] * (self.observation_count - count)
 
     @cached_property
     def states(self) -> Names:
-        if not self.shows_mover:
+        if not self.shows_state:
             return state_names([*self.memories.values()], self.observation_count)
-        standings = state_names(self.profiles[: self._standings, 1:].T, self._standings)
-        return tuple(
-            f"{mover} after {rivals}" for mover, rivals in product(self.players, standings)
-        )
+        space, firms = self.space, len(self.players)
+        if not space.forgets_mover or math.prod(space.shape[:3]) > firms:
+            return tuple(map(str, range(self.state_count)))
+        rivals = (space.phase + np.arange(1, firms)[:, None]) % firms
+        standings = state_names(np.take_along_axis(space.actions(), rivals, 0), self.state_count)
+        pairs = zip(space.phase.tolist(), standings, strict=True)
+        return tuple(f"{self.players[mover]} after {standing}" for mover, standing in pairs)
 
     @cached_property
     def actions(self) -> tuple[tuple[Names, ...], ...]:
-        return tuple(
-            tuple(names if count > 1 else ("wait",) for count in counts)
-            for names, counts in zip(
-                map(grid_labels, self.grids), self.counts.tolist(), strict=True
-            )
-        )
+        found = []
+        for i, counts in enumerate(self.counts * (self.moves if self.shows_state else 1)):
+            names = grid_labels(self.action_values(i))
+            found.append(tuple(names[:count] or ("wait",) for count in counts.tolist()))
+        return tuple(found)
 
     @property
+    def shares_state(self) -> bool:
+        """Whether every firm moves in every period, and has the state as its observation."""
+        return bool(self.moves.all() and (self.observed == np.arange(self.state_count)).all())
+
+    @cached_property
     def in_full_view(self) -> RepeatedGame:
-        return (
-            replace(self, shows_mover=True) if self.takes_turns and not self.shows_mover else self
-        )
+        return self if self.shares_state or self.shows_state else replace(self, shows_state=True)
+
+    @cached_property
+    def rules(self) -> Rules:
+        return rules_of(self)
 
     @cached_property
     def dense(self) -> DenseGame:
         check_size("", count := self.state_count, self.sizes)
         states, whole = np.arange(count)[:, None], self.in_full_view
-        profiles = self.standing[:, None] + self.weights @ self.profiles.T
-        exists = ((self.weights[:, None] > 0) | (self.profiles == 0)).all(axis=2)
+        chosen = enumerate(zip(self.profiles.T, self.strides, strict=True))
+        taken = sum(self.taken(i, states, actions) * stride for i, (actions, stride) in chosen)
+        profiles = np.broadcast_to(taken, (count, len(self.profiles)))
+        exists = (self.profiles < whole.counts.T[:, None]).all(axis=2)
         transitions = np.zeros((count, *profiles.shape))
-        successors, chances = self.successors(states, profiles)
-        for next_states, chance in zip(successors.T, chances, strict=True):
-            transitions[next_states.T, states, np.arange(profiles.shape[1])] += chance * exists
+        successors, chances = np.broadcast_arrays(*self.successors(states, profiles))
+        for next_states, chance in zip(successors.T, chances.T, strict=True):
+            transitions[next_states.T, states, np.arange(profiles.shape[1])] += chance.T * exists
 
         def by_state(table: Array) -> Array:
-            by_profile = np.where(exists[..., None], table[0, profiles], 0.0)
+            stages = self.stages[states] if len(table) > 1 else 0
+            by_profile = np.where(exists[..., None], table[stages, profiles], 0.0)
             return np.moveaxis(by_profile, -1, 0).reshape(-1, count, *self.sizes)
 
         measures = {name: by_state(table[..., None])[0] for name, table in self.measures.items()}
+        best = by_state(self.best_rewards)
         return DenseGame(
             players=self.players,
             states=whole.states,
@@ -234,15 +340,13 @@ class RepeatedGame(TabularGame):
             payoffs=by_state(self.rewards),
             transitions=transitions.reshape(count, count, *self.sizes),
             discount=self.discount,
-            gridded=Gridded(
-                self,
-                by_state(self.levels),
-                measures,
-                None,
-                by_state(self.best_rewards),
-                whole.rules,
-            ),
+            gridded=Gridded(self, by_state(self.levels), measures, None, best, whole.rules),
         )
+
+
+def in_name_order(names: Iterable[str]) -> list[str]:
+    """The names of what is remembered, in an order that does not depend on how they were saved."""
+    return sorted(names, key=lambda name: (len(name), name))
 
 
 def state_names(memories: Any, count: int) -> Names:

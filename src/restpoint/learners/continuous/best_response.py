@@ -18,9 +18,9 @@ from restpoint.core.arrays import Array, Record
 from restpoint.core.compiler import Step, inline
 from restpoint.core.settings import OneOrByName, by_name
 from restpoint.engine.parts import Program
-from restpoint.formulas.codegen import Expressions, entry, on_scalars
+from restpoint.formulas.codegen import Expressions, entry, has_jump, on_scalars
 from restpoint.formulas.parsing import Formula, Scope
-from restpoint.games.continuous.checks import WANTED, check_finite
+from restpoint.games.continuous.checks import WANTED, check_finite, refuse_jump
 from restpoint.games.continuous.model import ContinuousModel
 from restpoint.learners.continuous.actor import (
     Actor,
@@ -55,6 +55,7 @@ class BestResponse(Actor):
         if self.bias is not None and WANTED.get():
             formulas = by_name("bias", self.bias, model.states, "state")
             for (field, text), bias in zip(formulas, self._bias(model, player), strict=True):
+                refuse_jump((field, text) if has_jump(bias) else None)
                 check_finite(model, field, text, bias)
 
     def aim(

@@ -24,6 +24,7 @@ from restpoint.core.arrays import Array, Indexes, Layout, Record
 from restpoint.core.numbers import as_lists
 from restpoint.games.tabular.dense import DenseGame, expect, padded
 from restpoint.games.tabular.model import TabularGame
+from restpoint.games.tabular.observations import View
 from restpoint.games.tabular.policies import own_policy
 from restpoint.learners.learner import Learner
 from restpoint.learners.schedule import SCHEDULE, Schedule
@@ -90,6 +91,15 @@ class TabularLearner(Learner):
         """The variables of the limiting ODE that bear on its play."""
         return {}
 
+    @property
+    def schedules(self) -> dict[str, Schedule]:
+        """Every schedule that its steps read, by name."""
+        return {name: setting for name, setting in self if isinstance(setting, Schedule)}
+
+    def view(self, given: View) -> View:
+        """What it uses of a market on a grid, if the market shows it this."""
+        return given
+
     def prepare_rematch(self, memories: Record, periods: Indexes) -> None:
         """Readies its records, after so many periods, to play on against other rivals."""
 
@@ -110,11 +120,6 @@ class MixedLearner(TabularLearner):
     @abstractmethod
     def targets(self, view: PlayerView, plays: Array) -> dict[str, Array]:
         """What its variables move toward, when everyone's mixed actions are `plays`."""
-
-    @property
-    def schedules(self) -> dict[str, Schedule]:
-        """Every schedule that its steps read, by name."""
-        return {name: setting for name, setting in self if isinstance(setting, Schedule)}
 
     def why_no_field(self) -> str | None:
         for name, schedule in self.schedules.items():

@@ -1,7 +1,7 @@
 """A user's own rule for finite games. `learners.custom` lists the parts of a rule."""
 
 import math
-from functools import cache, partial
+from functools import cache
 from typing import Any, cast
 
 import numpy as np
@@ -15,14 +15,13 @@ from restpoint.games.tabular.dense import DenseGame
 from restpoint.games.tabular.model import TabularGame
 from restpoint.learners.custom import Custom
 from restpoint.learners.schedule import Rate, Schedule, rate
-from restpoint.learners.tabular.base import Adaptive, Pace, PlayerView
+from restpoint.learners.tabular.base import Adaptive
+from restpoint.learners.tabular.policy_learner import PolicyLearner
 from restpoint.learners.tabular.steps import sample, start_policy
 from restpoint.solvers.tabular.choice import admissible
-from restpoint.solvers.tabular.field import Chooser
-from restpoint.solvers.values import values
 
 
-class FiniteRule(Custom, Adaptive):
+class FiniteRule(Custom, PolicyLearner):
     """`me.policy` is [state, action], of which a state has `me.counts[state]`. It must stay a mixed
     action. `step` counts the state's visits, and `next_state` is -1 when the game has ended.
 
@@ -36,28 +35,8 @@ class FiniteRule(Custom, Adaptive):
     def act(me: Record, state: int) -> int:
         return sample(me.policy[state], uniform(me))
 
-    def least_chance(self, actions: int) -> float:
-        """The chance below which the policy never puts any of so many actions."""
-        return 0.0
-
     def why_no_field(self) -> str | None:
         return Custom.why_no_field(self) or Adaptive.why_no_field(self)
-
-    def variables(self, model: TabularGame, player: int) -> dict[str, Pace]:
-        return {"policy": Pace(self.step)}
-
-    def chooser(self, model: DenseGame, player: int) -> Chooser:
-        drift = partial(self._drift, model, player)
-        return Chooser(model.stakes[player], self._floor(model, player), rule=drift)
-
-    def mixes(self, view: PlayerView) -> Array:
-        return view.own["policy"]
-
-    def targets(self, view: PlayerView, plays: Array) -> dict[str, Array]:
-        model, player = view.model, view.player
-        policy = admissible(view.own["policy"], self._floor(model, player), model.allowed[player])
-        worth = values(model, plays)[:, player] if model.discount[player] else None
-        return {"policy": policy + self._drift(model, player, policy, view.payoffs(plays, worth))}
 
     def program(self, model: TabularGame, player: int, periods: int) -> Program:
         shared, first = self.memory(model, player)
@@ -67,10 +46,6 @@ class FiniteRule(Custom, Adaptive):
         first["policy"] = admissible(first["policy"], first["floor"], model.allowed[player])
         steps, policy = _steps(*self.steps()), (np.float64, shape)
         return Program([*shared, *layout], settings | first, *steps, policy=policy, checked=True)
-
-    def _floor(self, model: TabularGame, player: int) -> Array:
-        least = [[self.least_chance(count)] for count in model.counts[player]]
-        return least * model.allowed[player]
 
     def _drift(self, model: DenseGame, player: int, policy: Array, payoffs: Array) -> Array:
         """States with as many actions go to `field` together, without padding."""

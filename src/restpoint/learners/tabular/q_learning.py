@@ -19,7 +19,7 @@ from pydantic import BeforeValidator, model_validator
 
 from restpoint.core.arrays import Array, Indexes, Layout, Record
 from restpoint.core.errors import InputError
-from restpoint.core.settings import is_list
+from restpoint.core.settings import IF_GIVEN, is_list
 from restpoint.engine.parts import Program
 from restpoint.games.tabular.dense import DenseGame
 from restpoint.games.tabular.model import TabularGame
@@ -59,7 +59,7 @@ def _initial(value: Any) -> Any:
 
 class QLearning(MixedLearner):
     is_greedy: ClassVar[bool] = True
-    follows_game: ClassVar[tuple[str, ...]] = ("temperature",)
+    follows_game: ClassVar[tuple[str, ...]] = ("temperature", "update")
 
     kind: Literal["q-learning"] = "q-learning"
     step: Rate = Schedule(scale=0.15)
@@ -69,6 +69,7 @@ class QLearning(MixedLearner):
     update: Literal["asynchronous", "synchronous"] = "asynchronous"
     initial: Annotated[Any, BeforeValidator(_initial)] = "uniform-rivals"
     ties: Literal["lowest", "highest", "random"] = "lowest"
+    stale_shocks: Annotated[bool | None, IF_GIVEN] = None
 
     @model_validator(mode="after")
     def _uses_its_temperature(self) -> Self:
@@ -78,10 +79,11 @@ class QLearning(MixedLearner):
 
     def defaults_for(self, model: TabularGame, player: int) -> dict[str, Any]:
         """A Boltzmann learner starts as hot as its values can differ, and so at random play."""
+        found = {"update": "synchronous"} if model.gives_feedback else {}
         if self.choice != "boltzmann":
-            return {}
+            return found
         spread = model.payoff_range[player] or 1.0
-        return {"temperature": _COOLING.scaled(spread / (1 - model.discount[player]))}
+        return found | {"temperature": _COOLING.scaled(spread / (1 - model.discount[player]))}
 
     def faded(self, model: TabularGame, player: int) -> float:
         """The level of its `randomness` at which exploring has all but ended."""
@@ -101,6 +103,8 @@ class QLearning(MixedLearner):
         return periods >= max(needed.exploring if needed.trying else 0, needed.forgetting)
 
     def why_no_field(self) -> str | None:
+        if self.stale_shocks:
+            return "it values the next state at shocks that are out of date, which is not modelled"
         return None if self.step.at(1) else "its step is 0, so it never leaves its first guess"
 
     @property
@@ -144,6 +148,10 @@ class QLearning(MixedLearner):
         if self.update == "synchronous" and not model.rules.next_value:
             problem = "needs a game in which the players move together, and payoffs have no noise."
             raise InputError("update", problem, self.update)
+        if self.stale_shocks and (self.update == "synchronous" or model.shock_rows(player) is None):
+            raise InputError(
+                "stale_shocks", "needs asynchronous updates, and a lasting shock that is seen."
+            )
 
     def prepare_rematch(self, memories: Record, periods: Indexes) -> None:
         """It stops exploring. Periods count from 0 again, so its step is held where it was."""
@@ -175,15 +183,18 @@ class QLearning(MixedLearner):
         start, rank, learn = q_steps.asynchronous(self.ties)
         is_synchronous = self.update == "synchronous"
         if is_synchronous:
-            stride = int(model.strides[player])
-            learn = q_steps.synchronous(rank, model.rules.next_value, player, stride)
+            stride, rules = int(model.strides[player]), model.rules
+            learn = q_steps.synchronous(rank, rules.instead, rules.next_value, player, stride)
+        elif self.stale_shocks:
+            layout.append(("shock_rows", np.int32, (model.state_count,)))
+            values["shock_rows"], learn = model.shock_rows(player), q_steps.with_stale_shocks(learn)
         return Program(
             layout,
             values,
             start,
             q_steps.boltzmann if self.choice == "boltzmann" else q_steps.epsilon_greedy,
             learn,
-            needs=("world",) if is_synchronous else (),
+            needs=("world",) if is_synchronous or self.stale_shocks else (),
             policy=(np.int16, (states,)),
             kept=kept_values(model),
             last_change=q_steps.last_change,
@@ -201,4 +212,4 @@ class QLearning(MixedLearner):
         for row, stage in zip(means, model.stage_games, strict=True):
             by_action = np.moveaxis(stage[player], player, -1).reshape(-1, stage.shape[1 + player])
             row[: by_action.shape[1]] = by_action.mean(axis=0)
-        return means / (1 - model.discount[player]), 0.0
+        return model.by_observation(player, means) / (1 - model.discount[player]), 0.0

@@ -116,7 +116,7 @@ def asynchronous(ties: str) -> tuple[Step, Step, Step]:
 
 
 @cache
-def synchronous(rank: Step, next_value: Step, player: int, stride: int) -> Step:
+def synchronous(rank: Step, instead: Step, next_value: Step, player: int, stride: int) -> Step:
     """The `learn` that updates every action. `stride` is the player's digit in a profile."""
 
     @inline
@@ -131,10 +131,30 @@ def synchronous(rank: Step, next_value: Step, player: int, stride: int) -> Step:
     ) -> None:
         step, row = rate(me.step, period), me.q[state]
         for other in range(me.counts[state]):
-            profile = world.profile + (other - action) * stride
-            onward = times(me.discount, next_value(world, state, profile, me.value))
+            profile = instead(world, player, stride, action, other)
+            onward = times(me.discount, next_value(world, player, state, profile, me.value))
             target = world.table[world.stage, profile, player] + onward
             row[other] += times(step, target - row[other])
         rank(me, state, period)
 
     return learn
+
+
+@cache
+def with_stale_shocks(learn: Step) -> Step:
+    """The `learn` whose next state has the shocks as they were one period earlier."""
+
+    @inline
+    def stale_learn(
+        me: Record,
+        period: int,
+        state: int,
+        action: int,
+        payoff: float,
+        next_state: int,
+        world: Record,
+    ) -> None:
+        older = me.shock_rows[world.left_state] - me.shock_rows[world.state]
+        learn(me, period, state, action, payoff, next_state + older)
+
+    return stale_learn

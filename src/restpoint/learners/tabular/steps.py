@@ -78,3 +78,7 @@ def move_toward(row: Array, target: Array, step: float) -> None:
 def copy_row(source: Array, target: Array) -> None:
     for index in range(len(source)):
         target[index] = source[index]
+
+
+def start_nothing(me: Record) -> None:
+    """The `start` of a learner whose record already holds its first values."""

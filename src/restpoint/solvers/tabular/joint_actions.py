@@ -92,20 +92,22 @@ class JointActions:
         self, model: TabularGame, policies: Sequence[NDArray[Any]], free: int | None = None
     ) -> None:
         self._model, runs, count = model, len(policies[0]), model.state_count
-        self._size, observed, weights = runs * count, model.observed, model.weights
-        profiles, mixing = np.tile(model.standing, (runs, 1)), []
+        self._size, states = runs * count, np.arange(count)
+        profiles, mixing = np.zeros((runs, count), dtype=np.intp), {}
         for i, policy in enumerate(policies):
             if i != free and policy.ndim == 2:
-                profiles += policy[:, observed] * weights[:, i]
+                profiles += (
+                    model.taken(i, states, policy[:, model.observed[i]].astype(np.intp))
+                    * model.strides[i]
+                )
             elif i != free:
-                mixing.append((weights[:, i], policy[:, observed, : model.sizes[i]]))
+                mixing[i] = policy[:, model.observed[i]]
         profiles = profiles[..., None]
         if free is not None:
-            actions = np.minimum(np.arange(model.shape[-1]), model.sizes[free] - 1)
-            profiles = profiles + weights[:, free, None] * actions
+            profiles = profiles + _digits(model, [free], states, model.shape[-1])
         self._runs, self._states = np.arange(runs)[:, None, None], np.arange(count)[:, None]
         self._profiles = profiles
-        self._mixing = self._gather_cells(_merged(mixing)) if mixing else None
+        self._mixing = self._gather_cells(_merged(model, mixing)) if mixing else None
 
     def mean(self, table: Array) -> Array:
         """[row, ...]: the expectation of a table."""
@@ -124,27 +126,36 @@ class JointActions:
         outcomes = next_rows.shape[-1]
         return chain_of(next_rows.reshape(-1, outcomes), chances.reshape(-1, outcomes), self._size)
 
-    def _gather_cells(self, mixing: list[tuple[Indexes, Array]]) -> _Mixing:
+    def _gather_cells(self, mixing: list[tuple[list[int], Array]]) -> _Mixing:
         """Leaves the runs, states and profiles as [cell, joint action of those who mix]."""
         model, shape = self._model, self._profiles.shape
         sizes = shape[0], model.state_count, math.prod(model.sizes)
         places = self._runs, model.alike_states[self._states], self._profiles
         keys, cells = np.unique(np.ravel_multi_index(places, sizes).ravel(), return_inverse=True)
         self._runs, self._states, self._profiles = np.unravel_index(keys[:, None], sizes)
-        for weights, policy in mixing:
-            added = weights[self._states] * np.arange(policy.shape[-1])
-            self._profiles = (self._profiles[..., None] + added[:, None]).reshape(len(keys), -1)
+        for players, policy in mixing:
+            added = _digits(model, players, self._states, policy.shape[-1])
+            self._profiles = (self._profiles[..., None] + added).reshape(len(keys), -1)
         chances = [policy.reshape(self._size, -1) for _, policy in mixing]
         is_constant = all((own == own[0]).all() for own in chances)
         policy_rows = np.zeros_like(cells) if is_constant else np.arange(len(cells)) // shape[2]
         return _Mixing(cells, policy_rows, chances, self._outcomes())
 
 
-def _merged(mixing: list[tuple[Indexes, Array]]) -> list[tuple[Indexes, Array]]:
-    """The weights and policies of those who mix. Players who take turns count as one."""
-    weights = np.array([own for own, _ in mixing])
-    if np.count_nonzero(weights, axis=0).max() > 1:
-        return mixing
-    movers, states = weights.argmax(axis=0), np.arange(weights.shape[1])
-    policies = np.array([policy for _, policy in mixing])
-    return [(weights.sum(axis=0), policies[movers, :, states].swapaxes(0, 1))]
+def _digits(model: TabularGame, players: list[int], states: Indexes, actions: int) -> Indexes:
+    """[..., action]: what these players add to the profile, if any who moves takes that action."""
+    taken = [
+        model.taken(i, states[..., None], np.arange(actions)) * model.strides[i] for i in players
+    ]
+    return np.asarray(sum(taken))
+
+
+def _merged(model: TabularGame, mixing: dict[int, Array]) -> list[tuple[list[int], Array]]:
+    """Groups of those who mix, each with its chances. Players who take turns are one group."""
+    moves = model.moves[[*mixing]]
+    if len(mixing) == 1 or moves.sum(axis=0).max() > 1:
+        return [([i], policy[..., : model.sizes[i]]) for i, policy in mixing.items()]
+    policies = np.array([*mixing.values()])
+    return [
+        ([*mixing], policies[moves.argmax(axis=0), :, np.arange(moves.shape[1])].swapaxes(0, 1))
+    ]

@@ -65,10 +65,10 @@ def _findings(evaluator: Evaluator[Any], runs: xr.Dataset) -> Findings:
     play, each = evaluator.play(runs), []
     for player in range(len(play.discount)):
         firm = Firm(play, player, evaluator)
-        exploiter = evaluator.as_policy(firm.best_response[0], firm.options)
+        exploiter = evaluator.as_policy(firm.best_response[0], player, firm.options)
         others: Findings = {"exploiting_policy": (("state",), exploiter.reshape(play.runs, -1))}
         if "estimate" in runs:
-            learnt = runs["estimate"].values[:, player, evaluator.model.observed]
+            learnt = runs["estimate"].values[:, player, evaluator.model.observed[player]]
             others["learnt_value"] = (), firm.mean(learnt.ravel()[firm.path])
         each.append(firm.equilibrium_tests() | firm.deviations() | others)
     return {

@@ -157,13 +157,14 @@ class _Table:
         )
         if "start" in self._cells:
             self._cells["start"] = self._cells["start"].replace("", "0")
-            marks = self._indexes("start", 0, len(columns))
+            states = self._axes.sizes["state"]
+            hidden = self._axes["grid"].attrs["state_count"] if on_grid else 0
+            marks = self._indexes("start", 0, max(len(columns), -(-hidden // states)))
             self._refuse(
                 "start",
                 (marks > 0) & pd.Series(np.where(marks, runs, -1)).duplicated(),
                 "is its run's second. Mark one.",
             )
-            states = self._axes.sizes["state"]
             marked = places % len(keys) // (len(keys) // states) + (marks - 1) * states
             starts[runs[marks > 0]] = marked[marks > 0]
         policy = policy.reshape(-1, *policy_sizes(self._axes).values())

@@ -48,10 +48,8 @@ def _with_q_learners(study: Study) -> QPredictor | SmoothPredictor:
         f"With {count(states, 'state')} and {count(profiles, 'joint action')}, the game is too "
         "large to search for these learners' rest points."
     )
-    if model.hides_state:
-        return QPredictor(
-            study, evaluator, "The firms do not see the state, so no rest point is sought."
-        )
+    if reason := model.why_unlisted:
+        return QPredictor(study, evaluator, f"No rest point is sought, since {reason}.")
     if states * profiles * (states + len(learners)) > _MOST_LISTED:
         return QPredictor(study, evaluator, too_large)
     if are_greedy(learners):

@@ -20,14 +20,21 @@ class Unpredicted:
 
     study: Study
     run_evaluator: Evaluator[Any]
+    reason: str = ""  # if it is not one of the learners' or the game's own
 
     @property
     def system(self) -> Unpredicted:
         return self
 
     def why_none(self) -> str:
-        hidden = "The firms do not see the state, so their learning has no limiting ODE here."
-        return why_no_field(self.study.model, self.study.player_learners) or hidden
+        model: Any = self.study.model
+        if reason := self.reason or why_no_field(model, self.study.player_learners):
+            return reason
+        if all(learner.is_fixed for learner in self.study.player_learners):
+            return (
+                "No firm learns, so there is no limiting ODE: each run ends where its rules lead."
+            )
+        return f"These learners have no limiting ODE here, since {model.why_unlisted}."
 
     def datasets(self, brief: bool = False) -> dict[str, xr.Dataset]:
         blank, axes = self.run_evaluator.blank(), self.run_evaluator.axes

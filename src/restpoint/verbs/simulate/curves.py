@@ -20,10 +20,10 @@ def learning_curves(
         sums = np.diff(played.records["world", name][:, : len(times)], axis=1)
         return np.asarray(sums / np.where(lengths, lengths, np.nan))
 
-    grids, axes = evaluator.model.grids, ("run", "period", "player")
+    axes = "run", "period", "player"
     found = {
         "mean_payoff": means("earned") + evaluator.model.middle,
-        "mean_action": grids[:, 0] + means("action_sums") * (grids[:, 1] - grids[:, 0]),
+        "mean_action": means("action_sums"),
     }
     coords = {"run": runs["run"], "period": times[1:], "player": runs["player"]}
     curves = xr.Dataset({name: (axes, values) for name, values in found.items()}, coords)

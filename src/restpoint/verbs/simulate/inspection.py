@@ -107,22 +107,22 @@ def _findings(study: Study, played: Played, player: int, mixes: bool) -> Arrays:
     runs, discount = len(played.periods), model.discount[player]
     policies = [_last_policy(study, played, i, mixes) for i in range(len(model.players))]
     free, shape = JointActions(model, policies, free=player), (runs, model.state_count, -1)
-    rewards, moves = free.mean(model.rewards[..., player]).reshape(shape), free.transitions()
+    rewards, moves = free.mean(model.objectives[..., player]).reshape(shape), free.transitions()
 
     def targets_for(values: Array) -> Array:
         return np.asarray(rewards + discount * (moves @ values.ravel()).reshape(shape))
 
-    moving = model.weights[:, player] > 0
-    counted = model.allowed[player, model.observed] & moving[:, None]
+    moving, observed = model.moves[player], model.observed[player]
+    counted = model.allowed[player, observed] & moving[:, None]
     if sum(own.is_greedy for own in study.player_learners) == 1 and not model.mean_ending:
         counted = counted & _reachable(moves, played.kept["world", "state"], shape)[..., None]
-    q = played.kept[f"player{player}", "q"][:, model.observed]
+    q = played.kept[f"player{player}", "q"][:, observed]
     values = q.max(axis=-1)
-    for _ in range(len(model.players) - 1 if not moving.all() else 0):  # over the rivals' turns
+    for _ in range(model.periods_per_move[player] - 1):  # over the periods in which it waits
         values = np.where(moving, values, targets_for(values)[..., 0])
     gaps = np.where(counted, np.abs(targets_for(values) - q), 0).max(axis=-1)
 
-    greedy = _last_policy(study, played, player, False)[:, model.observed, None].astype(np.intp)
+    greedy = _last_policy(study, played, player, False)[:, observed, None].astype(np.intp)
     level = 0.0 if model.mean_ending else model.middle[player]
     own_moves = moves[np.arange(greedy.size) * model.shape[-1] + greedy.ravel()]
     own_rewards = np.take_along_axis(rewards, greedy, axis=-1).ravel() - level

@@ -8,7 +8,7 @@ from functools import cached_property
 
 import numpy as np
 
-from restpoint.core.arrays import Array, Mask
+from restpoint.core.arrays import Array, Indexes, Mask
 from restpoint.games.tabular.model import TabularGame
 
 
@@ -19,7 +19,7 @@ class Rows:
     @cached_property
     def waits(self) -> Mask:
         """[player, state]: where a firm does not move."""
-        return np.asarray(self.played.weights.T == 0)
+        return ~self.played.moves
 
     def in_every_state(self, arrays: Array) -> Array:
         """[..., player, state, action], from the same by observation.
@@ -27,9 +27,13 @@ class Rows:
         A firm that waits has the row 1, 0, ..., 0, which is the policy of its one action.
         """
         waiting = np.arange(arrays.shape[-1]) == 0
-        return np.where(self.waits[..., None], waiting, arrays[..., self.played.observed, :])
+        rows = arrays[..., self._players, self.played.observed, :]
+        return np.where(self.waits[..., None], waiting, rows)
 
     def by_observation(self, arrays: Array) -> Array:
         """[..., player, observation, action], from the same by state."""
-        moving = np.nonzero(~self.waits)[1].reshape(len(self.waits), -1)
-        return arrays[..., np.arange(len(moving))[:, None], moving, :]
+        return arrays[..., self._players, self.played.first_states, :]
+
+    @property
+    def _players(self) -> Indexes:
+        return np.arange(len(self.waits))[:, None]

@@ -10,7 +10,7 @@ import numpy as np
 from restpoint.core.arrays import Array
 from restpoint.games.tabular.dense import DenseGame
 from restpoint.games.tabular.model import TabularGame
-from restpoint.games.tabular.policies import as_chances, own_policy
+from restpoint.games.tabular.policies import as_chances
 from restpoint.learners.tabular.greedy.flows import Flow, work_per_step
 from restpoint.learners.tabular.greedy.points import Points, time_in_regimes
 from restpoint.learners.tabular.greedy.recursion import Recursion
@@ -69,7 +69,7 @@ class GreedySystem:
         played, is_greedy = self.played, self._steps > 0
         # A learner draws from these chances when it explores, and a fixed player always does.
         drawn = [
-            played.uniform[i] if own.is_greedy else own_policy("policy", own.policy, played, i)
+            played.uniform[i] if own.is_greedy else own.policy_in(played, i)
             for i, own in enumerate(self.learners)
         ]
         draws = np.where(is_greedy, self.explorations, 1)[:, None, None, None]
@@ -129,5 +129,5 @@ def are_greedy(learners: Sequence[Any]) -> bool:
     """Whether some are Q-learners whose field jumps, and all the others are fixed."""
     jumps = [own.is_greedy and not own.is_smooth for own in learners]
     return any(jumps) and all(
-        jump or own.kind == "fixed" for jump, own in zip(jumps, learners, strict=True)
+        jump or own.is_fixed for jump, own in zip(jumps, learners, strict=True)
     )

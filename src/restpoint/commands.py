@@ -49,7 +49,7 @@ COMMANDS = {
     "trace": Command("statics", "Follow the rest points and their stability as a parameter moves."),
     "basins": Command("statics", "Find each attractor's share of the starts.", (_STARTS, WORKERS)),
     "sensitivities": Command("statics", "Rank the settings by how fast they end each rest point."),
-    "remedies": Command("statics", "Compare variants of a market and its learners.", (WORKERS,)),
+    "remedies": Command("statics", "Rank changes to a market by what buyers gain.", (WORKERS,)),
     "sweep": Command(
         "sweep", "Simulate a grid of settings; resumable.", _SWEEPING + _PLAYING, True
     ),

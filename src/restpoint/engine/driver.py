@@ -11,7 +11,7 @@ import numpy as np
 from restpoint.core.cores import available_cores
 from restpoint.core.errors import InputError
 from restpoint.engine.matchup import Matchup
-from restpoint.engine.orders import Arrays, Order, Played, joined, snapshot_times
+from restpoint.engine.orders import Arrays, Order, Played, Prepare, joined, snapshot_times
 from restpoint.engine.threads import Finished, on_threads
 
 MAX_BYTES = 4 * 2**30  # for the runs in play, and again for their recorded paths
@@ -81,11 +81,17 @@ def split(total: int, size: int, done: Sequence[range] = ()) -> list[range]:
 
 
 def play(
-    matchup: Matchup, runs: int, periods: int, seed: int, workers: int | None = None
+    matchup: Matchup,
+    runs: int,
+    periods: int,
+    seed: int,
+    workers: int | None = None,
+    prepare: Prepare | None = None,
 ) -> Played:
     """Plays the runs on threads, and saves nothing on the way."""
     check_fits(matchup, runs, periods)
-    job, workers = Runs.of(matchup, runs, periods, seed), threads_for(matchup, workers)
+    job = Runs(replace(Runs.of(matchup, runs, periods, seed).order, prepare=prepare))
+    workers = threads_for(matchup, workers)
     chunks = split(runs, job.chunk_size(workers))
     matchup.warm(map(len, chunks))
     return job.gather(on_threads(job, chunks, workers, lambda runs: None))

@@ -14,6 +14,7 @@ from restpoint.engine.parts import Arena, Status
 Arrays = dict[str, NDArray[Any]]  # by name; each is [run, ...], unless a job says otherwise
 Sequel = Callable[[Matchup, Record, Array], Array]  # plays finished records on, and gives a figure
 
+Prepare = Callable[[Record, range], None]  # changes the records of these runs before period 1
 _BATCH_BYTES = 32 * 2**20
 _BATCH_RUNS = 2048
 _SNAPSHOTS = 64
@@ -33,7 +34,7 @@ class Order:
     seed: int
     times: Indexes  # of the snapshots; the last is the number of periods
     sequel: Sequel | None = None
-    prepare: Callable[[Record, range], None] | None = None  # changes these runs' first records
+    prepare: Prepare | None = None
 
     @property
     def group(self) -> int:

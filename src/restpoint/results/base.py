@@ -20,7 +20,7 @@ from restpoint.results.sections import answer, as_json, available_figures, table
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-_MAIN_FIGURES = ("portrait", "flow", "diagram", "curves", "paths")
+_MAIN_FIGURES = ("portrait", "flow", "diagram", "curves", "paths", "effects")
 _FACTS = {"action_name": FiniteFacts, "grid": GridFacts}  # by the coordinate that marks each
 
 

@@ -3,6 +3,7 @@
 from functools import cached_property
 from typing import Any
 
+import numpy as np
 import xarray as xr
 
 from restpoint.core.arrays import Array
@@ -29,6 +30,10 @@ class GridFacts(FiniteFacts):
         """[player, action]: the value of each action."""
         return self.game["grid"].values
 
+    @property
+    def _own_grids(self) -> list[list[float]]:
+        return [grid[np.isfinite(grid)].tolist() for grid in self.grids]
+
     @cached_property
     def remembered(self) -> list[str]:
         return remembered(self.game)
@@ -41,7 +46,9 @@ class GridFacts(FiniteFacts):
 
     @cached_property
     def actions(self) -> list[list[list[str]]]:
-        return [[[*grid_labels(grid)]] * self.game.sizes["state"] for grid in self.grids]
+        return [
+            [[*grid_labels(np.array(grid))]] * self.game.sizes["state"] for grid in self._own_grids
+        ]
 
     def plain_policy(self, policy: Any) -> Any:
         return policy
@@ -50,7 +57,7 @@ class GridFacts(FiniteFacts):
         return int(runs["policy"][0].size * self.grids.shape[1])
 
     def about_game(self) -> dict[str, Any]:
-        return Facts.about_game(self) | {"grid": self.grids.tolist(), "remembered": self.remembered}
+        return Facts.about_game(self) | {"grid": self._own_grids, "remembered": self.remembered}
 
     def readable_policies(self, runs: xr.Dataset) -> xr.Dataset:
         chances = all_chances(player_policies(runs), self.grids.shape[1])

@@ -71,6 +71,9 @@ def _apply(study: Table, path: list[str], value: Any) -> None:
         case ["learner", *rest] if isinstance(study.get("learners"), list):
             for number in range(1, len(study["learners"]) + 1):
                 _apply(study, ["learners", str(number), *rest], value)
+        case ["learners", _]:
+            _list_each_learner(study)
+            _set(study, path, value)
         case ["learners", number, *rest] if rest:
             _list_each_learner(study)
             learners = study.get("learners")

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Mapping
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
@@ -86,6 +86,44 @@ def _dotted(changes: Mapping[str, Any], parent: str = "") -> Iterator[tuple[str,
 Changes = Annotated[dict[str, Any], AfterValidator(lambda changes: dict(_dotted(changes)))]
 
 
+class Target(Settings):
+    """What a remedy should reach: at least this consumer surplus, or at most any of the others.
+
+    In an auction the price too should be at least its target.
+    """
+
+    price: Annotated[Number | None, IF_GIVEN] = None
+    consumer_surplus: Annotated[Number | None, IF_GIVEN] = None
+    profit_gain: Annotated[Number | None, IF_GIVEN] = None
+    earned_gain: Annotated[Number | None, IF_GIVEN] = None
+    collusion: Annotated[Number | None, IF_GIVEN] = Field(None, ge=0, le=1)
+
+    @model_validator(mode="after")
+    def _has_one(self) -> Self:
+        if len(self.given()) != 1:
+            names = ", ".join(type(self).model_fields)
+            raise InputError("", f"should set one of these: {names}.", self.given())
+        return self
+
+
+class Mildest(Settings):
+    """A remedy's level, to be tried in even steps from its `mild` end to its `strict` end."""
+
+    parameter: str = Field(description='Give a dotted key, such as "game.rules.cap".')
+    mild: Number = Field(description="Give the level at which the remedy does least.")
+    strict: Number = Field(description="Give the level at which the remedy does most.")
+    target: Target = Field(description="Give, say, { profit_gain = 0.2 } or { price = 1.6 }.")
+    levels: Whole = Field(7, ge=2, le=50)
+
+    @model_validator(mode="after")
+    def _has_a_range(self) -> Self:
+        if self.mild == self.strict:
+            raise InputError(
+                "strict", "equals `mild`. Give the other end of the range.", self.strict
+            )
+        return self
+
+
 class Remedies(Settings):
     """Variants of the market, each to be met by each learner."""
 
@@ -94,3 +132,8 @@ class Remedies(Settings):
         {}, max_length=20, description='Give a line each, as in noisier = { "game.noise" = 0.6 }.'
     )
     learners: list[Any] = Field([], max_length=20)
+    imposed: Annotated[Literal["from-start", "after-learning", "both"] | None, IF_GIVEN] = None
+    simulate: Annotated[bool | None, IF_GIVEN] = None
+    runs: Annotated[Whole | None, IF_GIVEN, Field(ge=2, le=10**6)] = None
+    periods: Annotated[Whole | None, IF_GIVEN, Field(ge=1, le=10**15)] = None
+    mildest: Annotated[Mildest | None, IF_GIVEN] = None

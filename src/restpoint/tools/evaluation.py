@@ -1,5 +1,6 @@
 """What a policy that a user gives is worth."""
 
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -19,6 +20,7 @@ from restpoint.games.continuous.checks import refuse_jump
 from restpoint.games.game import Game
 from restpoint.games.tabular.model import TabularGame
 from restpoint.games.tabular.policies import as_chances, is_pure, whole_policy
+from restpoint.learners.tabular.greedy.rows import Rows
 from restpoint.solvers.chains import long_run_shares
 from restpoint.solvers.continuous.values import action_values, best_responses
 from restpoint.solvers.values import stationary_distribution
@@ -33,7 +35,7 @@ def evaluate(game: Game, policy: ArrayLike, points: int = 201) -> xr.Dataset:
     """
     model = checked_model(game)
     if isinstance(model, TabularGame):
-        return _in_tabular_game(model.in_full_view, policy)
+        return _in_tabular_game(model.in_full_view, _by_state(model, policy))
     with inside("game"):
         refuse_jump(model.jump)
     evaluator = ContinuousEvaluator(model)
@@ -52,6 +54,14 @@ def evaluate(game: Game, policy: ArrayLike, points: int = 201) -> xr.Dataset:
             q=((*BY_STATE, "grid"), np.array(q)),
         )
     )
+
+
+def _by_state(model: TabularGame, policy: Any) -> Any:
+    """The policy with a row for each state, if it has one for each of fewer observations."""
+    if model.hides_state:
+        with suppress(InputError):
+            return Rows(model).in_every_state(whole_policy("policy", policy, model))
+    return policy
 
 
 def _in_tabular_game(model: TabularGame, policy: Any) -> xr.Dataset:

@@ -100,6 +100,9 @@ class TabularLearner(Learner):
         """What it uses of a market on a grid, if the market shows it this."""
         return given
 
+    def resume(self, memories: Record, model: TabularGame, player: int, periods: Indexes) -> None:
+        """Readies records that hold what it learnt in another game, over so many periods."""
+
     def prepare_rematch(self, memories: Record, periods: Indexes) -> None:
         """Readies its records, after so many periods, to play on against other rivals."""
 
@@ -135,6 +138,10 @@ class Adaptive(MixedLearner):
 
     def check(self, model: TabularGame, player: int) -> None:
         own_policy("start", self.start, model, player)
+
+    def resume(self, memories: Record, model: TabularGame, player: int, periods: Indexes) -> None:
+        policy = (memories["policy"] + 1e-300) * model.allowed[player]
+        memories["policy"] = policy / policy.sum(axis=-1, keepdims=True)
 
     def first_payoff(self, model: TabularGame, player: int) -> float:
         """Every value starts as that of getting this payoff in every period."""

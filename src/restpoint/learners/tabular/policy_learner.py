@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from functools import partial
 
-from restpoint.core.arrays import Array
+from restpoint.core.arrays import Array, Indexes, Record
 from restpoint.games.tabular.dense import DenseGame
 from restpoint.games.tabular.model import TabularGame
 from restpoint.learners.schedule import Rate
@@ -19,6 +19,11 @@ class PolicyLearner(Adaptive):
     @abstractmethod
     def _drift(self, model: DenseGame, player: int, policy: Array, payoffs: Array) -> Array:
         """[batch, state, action]: how the policy moves, if its actions are worth `payoffs`."""
+
+    def resume(self, memories: Record, model: TabularGame, player: int, periods: Indexes) -> None:
+        super().resume(memories, model, player, periods)
+        floor = self._floor(model, player)
+        memories["policy"] = admissible(memories["policy"], floor, model.allowed[player])
 
     def variables(self, model: TabularGame, player: int) -> dict[str, Pace]:
         return {"policy": Pace(self.step)}

@@ -153,6 +153,18 @@ class QLearning(MixedLearner):
                 "stale_shocks", "needs asynchronous updates, and a lasting shock that is seen."
             )
 
+    def resume(self, memories: Record, model: TabularGame, player: int, periods: Indexes) -> None:
+        """Periods count from 0 again, so its schedules are moved on by those that have passed."""
+        q = memories["q"]
+        lowest = q.min(axis=-1, keepdims=True, where=np.isfinite(q), initial=np.inf)
+        q[...] = np.where(model.allowed[player], np.maximum(q, lowest), -np.inf)
+        memories["value"] = memories["bound"] = q.max(axis=-1)
+        from_top = q.shape[-1] - 1 - q[..., ::-1].argmax(axis=-1)
+        memories["policy"] = from_top if self.ties == "highest" else q.argmax(axis=-1)
+        for schedule in (memories[name] for name in ("step", "exploration", "temperature")):
+            schedule["scale"] *= np.exp(-schedule["decay"] * periods)
+            schedule["offset"] += periods
+
     def prepare_rematch(self, memories: Record, periods: Indexes) -> None:
         """It stops exploring. Periods count from 0 again, so its step is held where it was."""
         for name in ("step", "exploration", "temperature"):

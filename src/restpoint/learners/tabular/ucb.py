@@ -16,7 +16,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from restpoint.core.arrays import Layout, Record
+from restpoint.core.arrays import Indexes, Layout, Record
 from restpoint.core.compiler import Step, inline, times
 from restpoint.engine.parts import Program
 from restpoint.engine.random import uniform
@@ -37,6 +37,9 @@ class UCB(Bandit):
 
     def prefers_unlisted(self, model: Any, learners: Sequence[Any]) -> bool:
         return True
+
+    def resume(self, memories: Record, model: TabularGame, player: int, periods: Indexes) -> None:
+        memories["policy"] = (memories["plays"] * model.allowed[player]).argmax(axis=-1)
 
     def program(self, model: TabularGame, player: int, periods: int) -> Program:
         _, states, _ = model.shape

@@ -50,6 +50,7 @@ def describe_audit(
         "side": ["deviator", "rivals"],
     }
     about = {"level": evaluator.level_name, "states_matter": int(evaluator.stage_games.differ)}
+    about["hides_state"] = int(getattr(model, "hides_state", False))
     audit = xr.Dataset(variables, coords, about)
     audit[_POOLED] = audit[_POOLED].sum("run") / audit[_POOLED].count("run").where(
         lambda count: count > 0

@@ -4,6 +4,7 @@ from enum import StrEnum
 
 import numpy as np
 import xarray as xr
+from numpy.typing import NDArray
 
 LEAST_GAIN = 0.05
 
@@ -33,3 +34,10 @@ def verdicts(audit: xr.Dataset) -> xr.DataArray:
     colludes = is_high & (deterred | ~tempted).all("player")
     grade = 1 * is_high + 1 * colludes + 1 * (colludes & audit["is_best_response"].all("player"))
     return grade.copy(data=np.array([*Verdict], dtype=str)[grade])
+
+
+def overall(verdicts: NDArray[np.str_]) -> Verdict:
+    """The highest grade that over half of the runs reach."""
+    grades = [*Verdict][::-1]
+    reaching = np.cumsum([(verdicts == grade).sum() for grade in grades])
+    return grades[int((reaching > reaching[-1] / 2).argmax())]

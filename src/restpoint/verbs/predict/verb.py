@@ -86,8 +86,13 @@ class PredictionResults(Results):
 
     @property
     def remedies(self) -> xr.Dataset | None:
-        """What can be learnt, by `market` and `learner`."""
+        """Each change's effects and rank, and what can be learnt, by `market` and `learner`."""
         return self.datasets.get("remedies")
+
+    @property
+    def mildest(self) -> xr.Dataset | None:
+        """The levels tried for `[remedies.mildest]`. The attribute `mildest` is the answer."""
+        return self.datasets.get("mildest")
 
 
 def predict(

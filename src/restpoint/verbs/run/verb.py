@@ -14,7 +14,7 @@ from restpoint.verbs.simulate.simulator import Simulator
 from restpoint.verbs.simulate.verb import SimulationResults
 from restpoint.verbs.statics.basins import describe_basins, has_rival_attractors
 from restpoint.verbs.statics.levers import describe_levers
-from restpoint.verbs.statics.remedies import RemedyTable
+from restpoint.verbs.statics.remedies.table import RemedyTable
 from restpoint.verbs.statics.tracing import Tracer
 from restpoint.verbs.statics.verb import TraceResults
 

@@ -25,14 +25,14 @@ _JITTER = 1e-3  # a slice may lie in a symmetric subspace, in which a saddle att
 def check_basins(predictor: AnyPredictor, starts: int) -> None:
     if not (isinstance(starts, int | np.integer) and 1 <= starts <= MOST_STARTS):
         raise InputError("starts", f"should be a whole number from 1 to {MOST_STARTS:,}.", starts)
-    if has_field(predictor) and (size := _size(predictor)) > MOST_VARIABLES:
+    if has_field(predictor) and (size := variable_count(predictor)) > MOST_VARIABLES:
         problem = f"gives an ODE of {size:,} variables, and the limit for basins is"
         raise InputError("game", f"{problem} {MOST_VARIABLES}.")
 
 
 def has_rival_attractors(predictor: AnyPredictor) -> bool:
     """Whether the ODE is small, and where it leads depends on the start."""
-    if not has_field(predictor) or _size(predictor) > MOST_VARIABLES / 4:
+    if not has_field(predictor) or variable_count(predictor) > MOST_VARIABLES / 4:
         return False
     return (
         Attractors(predictor.system.search(), predictor.cycles).stability.count(Stability.STABLE)
@@ -45,7 +45,7 @@ def has_field(predictor: AnyPredictor) -> bool:
     return predictor.method == "field" and not predictor.system.why_none()
 
 
-def _size(predictor: AnyPredictor) -> int:
+def variable_count(predictor: AnyPredictor) -> int:
     return len(predictor.system.timescales.levels)
 
 

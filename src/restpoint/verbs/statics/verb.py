@@ -9,7 +9,8 @@ from restpoint.verbs.predict.verb import PredictionResults
 from restpoint.verbs.saving import Datasets, Folder, Overrides, carry_out
 from restpoint.verbs.statics.basins import check_basins, describe_basins
 from restpoint.verbs.statics.levers import describe_levers
-from restpoint.verbs.statics.remedies import RemedyTable
+from restpoint.verbs.statics.remedies.predicted import affordable_predictor
+from restpoint.verbs.statics.remedies.table import RemedyTable
 from restpoint.verbs.statics.tracing import Tracer
 
 
@@ -78,8 +79,8 @@ def sensitivities(
 def remedies(
     study: StudyLike, overrides: Overrides = None, *, out: Folder = None, workers: int | None = None
 ) -> PredictionResults:
-    """Predict, and compare the variants of the market and the learners in `[remedies]`."""
-    predictor = predictor_of(load_study(study, overrides))
+    """Rank changes to the market by what buyers gain: those in `[remedies]`, or those that fit."""
+    predictor = affordable_predictor(load_study(study, overrides))
     check_workers(workers)
     table = RemedyTable(predictor.study)
     return carry_out(

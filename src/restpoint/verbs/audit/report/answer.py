@@ -7,7 +7,7 @@ import xarray as xr
 
 from restpoint.results.facts import Facts
 from restpoint.results.wording import count, listing
-from restpoint.verbs.audit.verdict import Verdict
+from restpoint.verbs.audit.verdict import Verdict, overall
 from restpoint.verbs.simulate.report.answer import below_nash
 
 MEANINGS = {
@@ -51,12 +51,6 @@ def counts(verdicts: xr.DataArray) -> dict[Verdict, int]:
     return {verdict: int((verdicts.values == verdict).sum()) for verdict in Verdict}
 
 
-def overall(verdicts: xr.DataArray) -> Verdict:
-    """The highest grade that over half of the runs reach."""
-    reaching = np.cumsum([*counts(verdicts).values()][::-1])
-    return [*Verdict][::-1][int((reaching > reaching[-1] / 2).argmax())]
-
-
 def mean(data: xr.DataArray) -> float:
     """The mean of whatever is known; NaN if nothing is."""
     known = data.values[np.isfinite(data.values)]
@@ -66,7 +60,7 @@ def mean(data: xr.DataArray) -> float:
 def sentences(facts: Facts) -> Iterator[str]:
     audit = facts["audit"]
     told = [f"{_RUNS[verdict]} in {n:,}" for verdict, n in counts(audit["verdict"]).items() if n]
-    alike, mixed = _FINDINGS[overall(audit["verdict"])]
+    alike, mixed = _FINDINGS[overall(audit["verdict"].values)]
     if len(told) > 1:
         yield f"{mixed}: the outcome is {listing(told[::-1])}."
     else:
@@ -77,6 +71,10 @@ def sentences(facts: Facts) -> Iterator[str]:
     if (audit["verdict"] != Verdict.COMPETITIVE).any():
         yield from _deviations(audit)
         yield from _tests(audit)
+    if audit.attrs.get("hides_state") and (audit["verdict"] != Verdict.COMPETITIVE).any():
+        yield (
+            "A deviating firm is taken to know the whole state, which is more than these firms see."
+        )
     if audit.attrs["states_matter"]:
         yield "Payoffs differ by state here, and a reaction to that is not counted as punishment."
     if "controls" in facts:

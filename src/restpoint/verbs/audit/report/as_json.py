@@ -6,7 +6,8 @@ import numpy as np
 
 from restpoint.results.facts import Facts
 from restpoint.results.plain import plain, rows
-from restpoint.verbs.audit.report.answer import counts, mean, overall
+from restpoint.verbs.audit.report.answer import counts, mean
+from restpoint.verbs.audit.verdict import overall
 
 TESTS = (
     "one_period_test",
@@ -30,7 +31,10 @@ def add_audit(facts: Facts, found: dict[str, Any]) -> dict[str, Any]:
     by_number = dict(zip(audit["run"].values.tolist(), audited, strict=True))
     for number, run in zip(numbers, found["runs"], strict=True):
         run |= by_number.get(number, {"verdict": None})
-    found["verdict"], found["verdicts"] = str(overall(audit["verdict"])), counts(audit["verdict"])
+    found["verdict"], found["verdicts"] = (
+        str(overall(audit["verdict"].values)),
+        counts(audit["verdict"]),
+    )
     found["deviations"] = [
         {
             "deviation": name,

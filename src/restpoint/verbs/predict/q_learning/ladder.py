@@ -84,8 +84,14 @@ def simulated(
 
 def simulated_within(study: Study, budget: float, runs: int) -> dict[str, Any]:
     """The summary of at most so many runs, within this share of the ladder's budget."""
-    plan = _within(study, {1: min(runs, max(study.simulation.runs, 2))}, budget * _BUDGET)
-    return simulated(study, study.evaluator(), plan.runs[1], plan.periods)
+    runs, periods = affordable(study, budget, min(runs, max(study.simulation.runs, 2)))
+    return simulated(study, study.evaluator(), runs, periods)
+
+
+def affordable(study: Study, budget: float, runs: int) -> tuple[int, int]:
+    """How many of the runs fit in this share of the ladder's budget, and their limit in periods."""
+    plan = _within(study, {1: runs}, budget * _BUDGET)
+    return plan.runs[1], plan.periods
 
 
 def summary_of_runs(runs: Any) -> dict[str, Any]:
@@ -178,7 +184,9 @@ def _cost_per_period(study: Study) -> float:
     """Roughly, beside a period of two epsilon-greedy learners with 15 actions."""
     actions, total = study.model.shape[-1], 0.0
     for learner in study.player_learners:
-        if not learner.is_greedy or learner.choice == "boltzmann":
+        if learner.is_fixed:
+            total += 0.25
+        elif not learner.is_greedy or learner.choice == "boltzmann":
             total += 0.5 + actions / 2
         else:
             total += (

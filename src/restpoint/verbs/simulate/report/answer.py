@@ -6,6 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 import xarray as xr
 
+from restpoint.core.arrays import Indexes
 from restpoint.results.facts import FAULTS, LEAST_SETTLED, Facts
 from restpoint.results.wording import count, figure, listing
 from restpoint.verbs.predict.report.gains import SLIGHT
@@ -75,7 +76,7 @@ def _limit_cycles(facts: Facts) -> Iterator[str]:
     is_decided = "mixed_policy" not in runs or runs["mixed_policy"].max("action").median() > 0.5
     if "limit_cycle" in runs and is_decided:
         moves = len(facts.players) if facts.study["game"]["moves"] == "alternating" else 1
-        lengths = np.minimum(runs["cycle_length"].values // moves, 3)
+        lengths = np.minimum(-(-_shortest_periods(runs) // moves), 3)
         forms = {1: "is constant", 2: "alternates", 3: "follows a longer cycle"}
         told = [
             f"{form} in {(lengths == k).mean():.0%}" for k, form in forms.items() if k in lengths
@@ -86,6 +87,18 @@ def _limit_cycles(facts: Facts) -> Iterator[str]:
         yield f"{when}, play {listing(told)} of runs."
     if "name" in runs and (runs["several_outcomes"] & (runs["last_state"] < 0)).any():
         yield "A policy with several long-run outcomes is audited at the most profitable."
+
+
+def _shortest_periods(runs: xr.Dataset) -> Indexes:
+    """[run]: the periods after which actions repeat, which can be fewer than a clock's phases."""
+    periods = runs["cycle_length"].values.copy()
+    for run, (cycle, length) in enumerate(zip(runs["limit_cycle"].values, periods, strict=True)):
+        shifts = range(1, length if length <= len(cycle) else 0)
+        repeats = (
+            k for k in shifts if (np.roll(cycle[:length], k, axis=0) == cycle[:length]).all()
+        )
+        periods[run] = next(repeats, length)
+    return periods
 
 
 def earnings(facts: Facts) -> Iterator[str]:

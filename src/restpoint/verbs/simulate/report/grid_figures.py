@@ -9,6 +9,7 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import EngFormatter, PercentFormatter
 
 from restpoint.core.arrays import Array
+from restpoint.games.tabular.observations import distinct
 from restpoint.results.facts import Facts
 from restpoint.results.grid_facts import GridFacts
 from restpoint.results.style import (
@@ -42,7 +43,7 @@ def grid_figures(facts: GridFacts) -> dict[str, Plan]:
         caption = f"The policies of run {run}, whose profit gain is the median."
         if "mixed_policy" in facts["runs"]:
             caption += " A firm that mixes is shown at its likeliest actions."
-        if "audit" in facts:
+        if _has_exploiter(facts):
             caption += (
                 f" Last, the policy with which {facts.players[0]} would best exploit its rivals."
             )
@@ -51,8 +52,16 @@ def grid_figures(facts: GridFacts) -> dict[str, Plan]:
 
 
 def _is_table(facts: GridFacts) -> bool:
-    """Whether a state is one number, or two firms' actions."""
-    return len(facts.remembered) == 1 or facts.game.sizes["state"] == facts.grids.shape[1] ** 2
+    """Whether a state is one number that means the same to all firms, or two firms' actions."""
+    if len(facts.remembered) == 1:
+        return facts.remembered != ["observation"]
+    is_whole = np.isfinite(facts.grids).all() and (np.diff(facts.grids) > 0).all()
+    return bool(is_whole) and facts.remembered == [f"last_{facts.noun}_{k}" for k in (1, 2)]
+
+
+def _has_exploiter(facts: GridFacts) -> bool:
+    """Whether the audit's best response is by observation, as the policies are."""
+    return "audit" in facts and facts["audit"].sizes["state"] == facts.game.sizes["state"]
 
 
 def _curves(facts: GridFacts) -> Figure:
@@ -100,8 +109,10 @@ def _limits(facts: GridFacts) -> Figure:
     figure = new_figure(4.8, 3.7)
     axes, keys = figure.subplots(), []
     for k, (grid, own) in enumerate(zip(facts.grids, shares, strict=False)):
-        width = 0.85 * (grid[1] - grid[0]) / len(shares)
-        axes.bar(grid + (k + 0.5 - len(shares) / 2) * width, own, width, color=PALETTE[k])
+        levels, places = distinct(grid[np.isfinite(grid)])
+        gap = np.median(np.diff(levels)) if len(levels) > 1 else 0.05 * (abs(levels[0]) or 1)
+        width, heights = 0.85 * gap / len(shares), np.bincount(places, own[: len(places)])
+        axes.bar(levels + (k + 0.5 - len(shares) / 2) * width, heights, width, color=PALETTE[k])
         keys.append(Line2D([], [], color=PALETTE[k], lw=5, label=short(facts.players[k])))
     legend_above(axes, keys + benchmark_lines(axes.axvline, facts), 4)
     axes.yaxis.set_major_formatter(PercentFormatter(1.0))
@@ -115,12 +126,12 @@ def _policy(facts: GridFacts, run: int | str) -> Figure:
         short(name): grids[i][shown_run["policy"].values[i]]
         for i, name in enumerate(facts.players[:2])
     }
-    if "audit" in facts:
+    if _has_exploiter(facts):
         exploiter = facts["audit"]["exploiting_policy"].sel(run=run).values[0]
         shown[f"best response of {short(facts.players[0], 14)}"] = grids[0][exploiter]
     figure = new_figure(9.6, 3.4)
     panels = figure.subplots(1, len(shown), sharex=True, sharey=True)
-    limits = (grids[:2].min(), grids[:2].max())
+    limits = (np.nanmin(grids[:2]), np.nanmax(grids[:2]))
     names = [name.replace("_", " ") for name in facts.remembered]
     for axes, (title, levels) in zip(panels, shown.items(), strict=True):
         axes.set_title(title, fontsize=10)
@@ -134,13 +145,15 @@ def _policy(facts: GridFacts, run: int | str) -> Figure:
                 rasterized=True,
             )
             axes.set_xlabel(names[1])
-            _mark_cycle(axes, grids, shown_run["limit_cycle"].values)
+            if "limit_cycle" in shown_run:
+                _mark_cycle(axes, grids, shown_run["limit_cycle"].values)
         else:
             axes.plot(levels, "o-", color=PALETTE[0], ms=3, lw=0.8)
             axes.set_xlabel(f"{names[0]}, by position from 0")
     panels[0].set_ylabel(names[0] if len(names) == 2 else facts.noun)
     if len(names) == 2:
         figure.colorbar(mesh, ax=panels, label=f"{facts.noun} chosen")
+    if len(names) == 2 and "limit_cycle" in shown_run:
         figure.legend([panels[0].get_lines()[0]], ["limit cycle"], loc="outside lower center")
     return figure
 

@@ -3,6 +3,7 @@
 from restpoint.results.sections import Section, Stored
 from restpoint.verbs.statics.report import (
     basins,
+    effects,
     levers,
     mapping,
     remedies,
@@ -25,6 +26,7 @@ DATASETS = {
     "simulated_trace": Stored(_POINTS, 35),
     "simulated_levers": Stored(_POINTS, 135),
     "remedies": Stored(_POINTS, 80),
+    "mildest": Stored(("remedies",), 85),
 }
 SECTIONS = [
     Section(60, "basins", basins.sentences, basins.tables, "statics.report.regions:basins_figure"),
@@ -49,9 +51,20 @@ SECTIONS = [
     Section(
         65,
         "remedies",
+        effects.sentences,
+        effects.tables,
+        "statics.report.effect_intervals:effects_figure",
+        cautions=effects.cautions,
+        applies=effects.has_effects,
+    ),
+    Section(65, "mildest", effects.mildest_sentences, effects.mildest_tables),
+    Section(
+        65,
+        "remedies",
         remedies.sentences,
         remedies.tables,
         "statics.report.remedy_bars:remedy_figure",
+        effects.remedies_json,
     ),
     Section(66, "rest_points", json=statics_json),
 ]

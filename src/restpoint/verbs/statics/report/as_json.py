@@ -71,9 +71,6 @@ def statics_json(facts: Facts, _: dict[str, Any]) -> dict[str, Any]:
     for name in ("simulated_trace", "simulated_levers"):
         if name in facts:
             found[name] = rows(facts, facts[name], *map(str, facts[name].data_vars))
-    if "remedies" in facts:
-        cells = facts["remedies"].stack(cell=("market", "learner")).reset_index("cell")
-        found["remedies"] = rows(facts, cells, "market", "learner", *map(str, cells.data_vars))
     return found
 
 

@@ -8,52 +8,21 @@ import xarray as xr
 from restpoint.results.facts import HIGH_GAIN, Facts
 from restpoint.results.table import Table
 from restpoint.results.wording import figure, listing
-from restpoint.verbs.predict.report.ladder import cut_off
+
+
+def rest_point_rows(facts: Facts) -> xr.Dataset:
+    """Each variant once, since what can be learnt does not depend on when a change is imposed."""
+    data = facts["remedies"]
+    return (
+        data.isel(market=(data["imposed"] == data["imposed"][0]).values)
+        if "imposed" in data
+        else data
+    )
 
 
 def sentences(facts: Facts) -> Iterator[str]:
-    own = facts["remedies"].isel(market=0)
-    if own["rest_points"].any() or "simulated_runs" not in own:
-        yield from _predicted(facts)
-    if "simulated_profit_gain" in facts["remedies"]:
-        yield from _simulated(facts["remedies"].dropna("learner", subset=["simulated_profit_gain"]))
-        yield from cut_off(facts["remedies"]["simulated_cut_off"])
-
-
-def _simulated(data: xr.Dataset) -> Iterator[str]:
-    """The changes that move the first Q-learner's mean gain by over two standard errors."""
-    if not data.sizes["learner"]:
+    if "profit_gain" not in (data := rest_point_rows(facts)) or not data["rest_points"][0].any():
         return
-    gains, errors = (
-        data[f"simulated_{name}"].values[:, 0] for name in ("profit_gain", "standard_error")
-    )
-    changes = np.where(
-        np.abs(gains - gains[0]) > np.maximum(2 * np.hypot(errors, errors[0]), HIGH_GAIN),
-        gains - gains[0],
-        0,
-    )
-    told = {
-        sign: [
-            f'to {gains[k]:z.0%} with "{data["market"].values[k]}"'
-            for k in np.argsort(gains)
-            if np.sign(changes[k]) == sign
-        ]
-        for sign in (-1, 1)
-    }
-    moves = [
-        f"{verb} {listing(told[sign])}"
-        for sign, verb in ((-1, "falls"), (1, "rises"))
-        if told[sign]
-    ]
-    yield f"Simulated at the learners' own steps, the mean profit gain is {gains[0]:z.0%}. " + (
-        f"It {'; it '.join(moves)}." if moves else "No change moves it by more than its error."
-    )
-
-
-def _predicted(facts: Facts) -> Iterator[str]:
-    if "profit_gain" not in facts["remedies"]:
-        return
-    data = facts["remedies"]
     gains, markets = data["profit_gain"].values, data["market"].values
     if not (gains[0] > HIGH_GAIN).any():
         if raising := markets[(gains > HIGH_GAIN).any(axis=1)].tolist():
@@ -78,7 +47,8 @@ def _quoted(names: list[str]) -> str:
 
 
 def tables(facts: Facts) -> Iterator[Table]:
-    data = facts["remedies"]
+    if not (data := rest_point_rows(facts))["rest_points"].any() and "rank" in data:
+        return
     rows = [
         {"market": market}
         | {
@@ -88,11 +58,6 @@ def tables(facts: Facts) -> Iterator[Table]:
         for market in data["market"].values.tolist()
     ]
     note = f"Shares and means are over {data.attrs['starts']} uniformly drawn starts of the ODE."
-    if "simulated_runs" in data:
-        note = (
-            "Q-learners' shares are of uniformly drawn Q. Their runs take their own steps, and "
-            "share seeds."
-        )
     if "share_high_gain" in data:
         note += f" A start gains if it rests at a profit gain above {HIGH_GAIN:.0%}."
     yield Table("remedies", "Remedies: what each learner can settle at", rows, note)
@@ -104,9 +69,11 @@ def _cell(cell: xr.Dataset) -> str:
 
     if cell["reason"].item():
         return "no limiting ODE"
-    is_simulated = cell.get("simulated_runs", 0) > 0
-    found = f"{cell['stable'].item()} of {cell['rest_points'].item()} rest points found are stable"
-    lines = [] if is_simulated and not cell["rest_points"] else [found]
+    lines = [
+        f"{cell['stable'].item()} of {cell['rest_points'].item()} rest points found are stable"
+    ]
+    if not cell["rest_points"] and "method" in cell and cell["method"] == "simulated":
+        lines = ["no rest point sought or found"]
     if known("profit_gain"):
         lines.append(f"best profit gain {cell['profit_gain'].item():z.0%}")
     if cell.get("nash_learnable"):
@@ -122,13 +89,4 @@ def _cell(cell: xr.Dataset) -> str:
         lines.append(f"of starts, {listing(told)}")
     if known("mean_consumer_surplus"):
         lines.append(f"mean consumer surplus {figure(cell['mean_consumer_surplus'].item())}")
-    if known("simulated_profit_gain"):
-        gain, error = (
-            cell[f"simulated_{name}"].item() for name in ("profit_gain", "standard_error")
-        )
-        lines.append(f"simulated profit gain {gain:z.1%} \N{PLUS-MINUS SIGN} {error:.1%}")
-    if known("simulated_consumer_surplus"):
-        lines.append(
-            f"simulated consumer surplus {figure(cell['simulated_consumer_surplus'].item())}"
-        )
     return "\n".join(lines + (["(the search is in doubt)"] if cell["in_doubt"] else []))

@@ -10,29 +10,18 @@ from matplotlib.ticker import PercentFormatter
 
 from restpoint.results.facts import Facts
 from restpoint.results.style import INK, PALETTE, Plan, first_of, new_figure, short
+from restpoint.verbs.statics.report.remedies import rest_point_rows
 
 
 def remedy_figure(facts: Facts) -> dict[str, Plan]:
-    data = facts["remedies"]
-    if (
-        is_simulated := "simulated_profit_gain" in data
-        and data["simulated_profit_gain"].notnull().all()
-    ):
-        data = data.assign(profit_gain=data["simulated_profit_gain"])
-    if "profit_gain" not in data:
+    if "profit_gain" not in (data := rest_point_rows(facts)):
         return {}
     some = first_of(data.sizes["learner"], len(PALETTE), "learners")
-    what = (
-        "mean profit gain of simulated runs"
-        if is_simulated
-        else "highest profit gain found at a stable rest point"
-    )
-    label = "simulated profit gain" if is_simulated else "best profit gain that can be learnt"
-    painter = partial(_bars, data.isel(learner=slice(len(PALETTE))), label)
-    return {"remedies": Plan(painter, f"The {what}, in each variant{some}.")}
+    caption = f"The highest profit gain found at a stable rest point, in each variant{some}."
+    return {"remedies": Plan(partial(_bars, data.isel(learner=slice(len(PALETTE)))), caption)}
 
 
-def _bars(data: xr.Dataset, label: str) -> Figure:
+def _bars(data: xr.Dataset) -> Figure:
     markets, learners = data["market"].values, data["learner"].values
     figure = new_figure(7.2, 1.1 + len(markets) * (0.12 + 0.2 * len(learners)))
     axes, height, keys = figure.subplots(), 0.8 / len(learners), list[Any]()
@@ -51,6 +40,6 @@ def _bars(data: xr.Dataset, label: str) -> Figure:
     low, high = axes.dataLim.intervalx
     room = 0.15 * max(high - low, 0.3)
     axes.set(xlim=(low - room * (low < -0.005), high + room), ylim=(len(markets) - 0.5, -0.5))
-    axes.set(xlabel=label, ylabel="market")
+    axes.set(xlabel="best profit gain that can be learnt", ylabel="market")
     figure.legend(keys, [short(name, 40) for name in learners], loc="outside upper center", ncols=3)
     return figure

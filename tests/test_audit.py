@@ -125,7 +125,10 @@ def test_the_sparse_audit_equals_the_dense_one(name, changes):
     sparse = rp.audit(name, changes | {"learner.exploration": {"decay": 3e-4}})
     dense = rp.load_study(name, changes | {"learner": {"kind": "fixed"}})
     market = dense.game.model
-    actions = sparse.runs.policy.values[:, :, market.observed] * (market.weights.T > 0)
+    actions = (
+        sparse.runs.policy.values[:, np.arange(len(market.players))[:, None], market.observed]
+        * market.moves
+    )
     written = rp.audit(dense, policy=np.eye(market.points)[actions]).audit
     alike = ~sparse.runs.several_outcomes.values
     assert alike.any()

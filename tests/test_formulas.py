@@ -79,7 +79,7 @@ def test_compiled_formulas_mean_the_same():
         "exp",
         "[x for x in y]",
         "lambda: x",
-        "x if y else 1",
+        "x if y",
         "(x := 1)",
         "x // 2",
         "x # y",

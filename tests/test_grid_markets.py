@@ -24,8 +24,12 @@ MARKETS = {
 
 def test_calvanos_benchmarks_and_grid():
     model = rp.LogitBertrand().model
-    np.testing.assert_allclose(model.benchmarks.actions[:, 0], [1.47293, 1.92498], atol=5e-6)
-    np.testing.assert_allclose(model.benchmarks.payoffs[:, 0], [0.22293, 0.33749], atol=5e-6)
+    np.testing.assert_allclose(
+        model.benchmark_cases[0][1].actions[:, 0], [1.47293, 1.92498], atol=5e-6
+    )
+    np.testing.assert_allclose(
+        model.benchmark_cases[0][1].payoffs[:, 0], [0.22293, 0.33749], atol=5e-6
+    )
     np.testing.assert_allclose(model.grids[:, [0, -1]], [[1.42772, 1.97019]] * 2, atol=5e-6)
 
 
@@ -44,10 +48,10 @@ def test_calvanos_benchmarks_and_grid():
     ],
 )
 def test_no_firm_and_no_cartel_can_improve_on_the_benchmarks(game):
-    nash, joint = game.model.benchmarks.actions
+    nash, joint = game.benchmarks().actions
 
     def profits(actions):
-        return game.expected(np.asarray(actions))[1].payoffs
+        return game.expected(np.asarray(actions)).payoffs
 
     for firm, own in enumerate(np.eye(game.firms)):
         tried = nash + np.linspace(-0.5, 0.5, 2001)[:, None] * nash * own
@@ -66,7 +70,7 @@ def test_no_firm_and_no_cartel_can_improve_on_the_benchmarks(game):
     ],
 )
 def test_bertrand_benchmarks(settings, prices, totals):
-    benchmarks = rp.Bertrand(**settings).model.benchmarks
+    benchmarks = rp.Bertrand(**settings).benchmarks()
     assert benchmarks.actions[:, 0] == pytest.approx(prices)
     assert benchmarks.payoffs.sum(axis=1) == pytest.approx(totals)
 
@@ -87,9 +91,9 @@ def test_a_formula_market_equals_the_ready_made_one():
     ours, theirs = (
         rp.simulate(study(it, rp.QLearning(), runs=3, periods=2000)) for it in (written, ready)
     )
-    np.testing.assert_allclose(written.model.payoffs, ready.model.payoffs, rtol=1e-12)
+    np.testing.assert_allclose(written.model.rewards, ready.model.rewards, rtol=1e-12)
     np.testing.assert_allclose(
-        ours.datasets["market"].mean_action, ready.model.benchmarks.actions, rtol=1e-6
+        ours.datasets["market"].mean_action, ready.benchmarks().actions, rtol=1e-6
     )
     np.testing.assert_allclose(ours.runs.profit_gain, theirs.runs.profit_gain, rtol=1e-6)
 
@@ -135,9 +139,12 @@ def test_updates_are_those_of_the_textbook(name, update):
             targets = {}
             for own in range(model.points) if update == "synchronous" else [actions[i]]:
                 profile = np.where(np.arange(2) == i, own, actions) @ model.strides
-                onward = (state * model.signal_count + model.signals[shock, profile]) % len(q[i])
+                signal = profile if model.signals is None else model.signals[0, shock, profile]
+                onward = (state * model.space.signals + signal) % len(q[i])
                 assert onward == following or own != actions[i]
-                targets[own] = model.payoffs[shock, profile, i] + 0.95 * q[i, onward].max()
+                targets[own] = (
+                    model.tables.payoffs[0, shock, 0, profile, i] + 0.95 * q[i, onward].max()
+                )
             for own, target in targets.items():
                 q[i, state, own] += 0.15 * (target - q[i, state, own])
 
@@ -155,7 +162,8 @@ def test_firms_that_take_turns_learn_as_in_klein():
 
     def learn(q, state, actions, shock, following):
         mover, seen = divmod(state, 5)
-        moves.append((mover, seen, actions[mover], game.model.payoffs[0, actions @ [5, 1]]))
+        profile = np.where(np.arange(2) == mover, actions, seen) @ [5, 1]
+        moves.append((mover, seen, actions[mover], game.model.rewards[0, profile]))
         if len(moves) > 1:
             (i, before, chosen, then), now = moves[-2], moves[-1][3]
             target = then[i] + 0.95 * now[i] + 0.95**2 * q[i, actions[mover]].max()
@@ -173,7 +181,8 @@ def test_exploration_has_its_stated_chance(exploration):
     runs, histories = table.new_batch(0, range(200))
     table.advance(runs, histories, 0, 20_000)
     expected = 1.5 * sum(map(learner.exploration.at, range(1, 20_001)))
-    spent = runs["world"]["action_sums"].ravel()
+    lowest, second = MARKETS["no memory"].model.grids[0, :2]
+    spent = (runs["world"]["action_sums"].ravel() - 20_000 * lowest) / (second - lowest)
     assert spent.mean() == pytest.approx(expected, abs=4 * spent.std() / 20)
 
 

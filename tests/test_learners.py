@@ -3,6 +3,7 @@
 import numpy as np
 import oracle
 import pytest
+import test_bandits
 import test_deep
 import test_finite_learners
 import test_gradient
@@ -34,9 +35,15 @@ CONFORMANCE = {
 def test_every_learner_is_in_the_conformance_test():
     cases = [
         CONFORMANCE,
-        *(it.CONFORMANCE for it in (test_deep, test_finite_learners, test_gradient, test_q_limit)),
+        *(
+            it.CONFORMANCE
+            for it in (test_deep, test_finite_learners, test_gradient, test_q_limit, test_bandits)
+        ),
     ]
-    assert set(BUILT_IN) == {case.partition(",")[0] for some in cases for case in some}
+    without_field = {"ucb", "repricer"}  # one has no limit, and the other does not move
+    assert set(BUILT_IN) - without_field == {
+        case.partition(",")[0] for some in cases for case in some
+    }
 
 
 @pytest.mark.slow

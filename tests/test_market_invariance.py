@@ -25,6 +25,7 @@ TABULAR = [
     {"kind": "decentralised-q"},
     {"kind": "actor-critic"},
 ]
+BANDITS = [{"kind": "ucb"}, {"kind": "exp3"}]
 
 
 def named(learner):
@@ -182,10 +183,10 @@ def test_predictions_on_a_grid(learner):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("learner", TABULAR, ids=named)
+@pytest.mark.parametrize("learner", TABULAR + BANDITS, ids=named)
 def test_runs_and_verdicts_on_a_grid(learner):
     """Rounding sends some runs down other paths, so the runs are compared in distribution."""
-    random = np.random.default_rng(40 + TABULAR.index(learner))
+    random = np.random.default_rng(40 + (TABULAR + BANDITS).index(learner))
     costs, is_q = random.uniform(0.3, 0.6, 2), learner["kind"] == "q-learning"
     simulation = {"runs": 16} | ({} if is_q else {"periods": 20_000})
 

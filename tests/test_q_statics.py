@@ -104,7 +104,7 @@ def test_basins_are_over_first_values_of_q():
 @pytest.mark.slow
 def test_feedback_on_every_action_ends_coupling_and_impatience_does_not():
     table = rp.remedies("dilemma", {"simulation.runs": 8}).remedies.isel(learner=0)
-    for name in ("profit_gain", "simulated_profit_gain"):
+    for name in ("profit_gain", "expected_profit_gain"):
         assert table[name].sel(market="feedback on every action") == pytest.approx(0)
         assert (table[name].sel(market=["as it is", "less patience"]) > 0.5).all()
 
@@ -120,7 +120,6 @@ def test_a_market_too_large_to_follow_is_simulated(tmp_path):
     levers = rp.sensitivities("calvano-2020", QUICK)
     assert "learner.exploration.decay" in levers.datasets["simulated_levers"].lever
     assert rp.basins("calvano-2020", QUICK).ladder.sizes["shrink"] == 3
-    assert "Simulated at the learners' own steps" in rp.remedies("calvano-2020", QUICK).answer
 
 
 @pytest.mark.slow

@@ -27,6 +27,9 @@ class AroundBenchmarks(GridMarket):
 
     def spans(self, actions: Array) -> Array:
         """[column, 2]: the range of each column of `actions`, with the margin."""
+        # Equal firms get the very same grid, though their benchmarks were found by iteration.
+        gaps = np.abs(actions[:, :, None] - actions[:, None]).max(axis=0)
+        actions = actions[:, (gaps <= 1e-11 * np.abs(actions).max()).argmax(axis=0)]
         low, high = actions.min(axis=0), actions.max(axis=0)
         if (high - low <= 1e-9 * np.abs(high).max()).any():
             problem = f"missing. A firm has the same {self.noun} at both benchmarks"

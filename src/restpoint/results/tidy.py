@@ -62,6 +62,8 @@ def table(facts: Facts, name: str) -> pd.DataFrame:
 def _axes(facts: Facts, name: str, dataset: xr.Dataset) -> list[str]:
     if name == "runs" and not facts.has_paths:
         return ["run", "player"]
+    if name == "market" and "product" in dataset.dims:
+        return ["benchmark", "product"]
     if name in ("attractors", "decay"):
         return [*map(str, dataset["policy"].dims)]
     widest = next(key for key in (*_WIDEST, *dataset) if key in dataset)

@@ -62,6 +62,9 @@ def benchmarks(facts: Facts, _: dict[str, Any]) -> dict[str, Any]:
     market = facts["market"]
     both = rows(facts, market, "benchmark", "policy", "mean_payoff", "mean_action", *MEASURES)
     both[0]["substitute"] = market.attrs.get("substitute") or None
+    for name in ("product_price", "product_share") if "product" in market.dims else ():
+        for row, values in zip(both, plain(market[name]), strict=True):
+            row[name] = dict(zip(plain(market["product"]), values, strict=True))
     return {"benchmarks": both}
 
 

@@ -119,6 +119,21 @@ def market(facts: Facts) -> Iterator[Table]:
     if substitute := facts["market"].attrs.get("substitute"):
         note = f"The static Nash is {substitute}. Actions and payoffs are means per period."
     yield Table("market", "Benchmarks for profit gain", rows, note, if_brief=False)
+    if "product" in facts["market"].dims:
+        yield _products(facts["market"])
+
+
+def _products(market: xr.Dataset) -> Table:
+    rows = []
+    for k, name in enumerate(market["product"].values.tolist()):
+        row = {"product": name, "owner": str(market["owner"].values[k])}
+        for benchmark, own in zip(
+            ("Nash", "joint"), market["product_price"].values[:, k], strict=True
+        ):
+            row[f"{benchmark} price"] = figure(own, 6)
+        rows.append(row | {"Nash share": percent(market["product_share"].values[0, k])})
+    note = "A firm's price, elsewhere in these results, is the mean over its products."
+    return Table("products", "Products at the benchmarks", rows, note, if_brief=False)
 
 
 def assumptions(facts: Facts) -> Iterator[Table]:

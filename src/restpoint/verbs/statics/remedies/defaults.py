@@ -21,7 +21,8 @@ _STEERED, _CUSHION = 0.7, 0.25  # a share of buyers, and of the gap between the 
 
 def by_default(study: Study, given: Remedies) -> Remedies:
     """The given settings, with variants. A change that the study cannot take is left out."""
-    if getattr(study.game, "monitoring", None) is not None and not study.has_q_learner:
+    has_public_signal = getattr(study.game, "monitoring", None) and study.game.continuous_model
+    if has_public_signal and not study.has_q_learner:
         learners = given.learners or ["best-response"]
         return given.model_copy(update={"monitoring": _MONITORING, "learners": learners})
     changes = {}

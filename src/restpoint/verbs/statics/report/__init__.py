@@ -1,5 +1,6 @@
 """What comparative statics save, and their sections of the report."""
 
+from restpoint.results.facts import Facts
 from restpoint.results.sections import Section, Stored
 from restpoint.verbs.statics.report import (
     basins,
@@ -28,6 +29,32 @@ DATASETS = {
     "remedies": Stored(_POINTS, 80),
     "mildest": Stored(("remedies",), 85),
 }
+
+
+def _effects(position: int) -> list[Section]:
+    figure = "statics.report.effect_intervals:effects_figure"
+    return [
+        Section(
+            position,
+            "remedies",
+            effects.sentences,
+            effects.tables,
+            figure,
+            cautions=effects.cautions,
+        ),
+        Section(position, "mildest", effects.mildest_sentences, effects.mildest_tables),
+    ]
+
+
+def _is_the_question(facts: Facts) -> bool:
+    """The remedies come first, unless there are runs of the market as it is to tell of."""
+    return effects.has_effects(facts) and "runs" not in facts
+
+
+def _follows_runs(facts: Facts) -> bool:
+    return effects.has_effects(facts) and "runs" in facts
+
+
 SECTIONS = [
     Section(60, "basins", basins.sentences, basins.tables, "statics.report.regions:basins_figure"),
     Section(
@@ -48,16 +75,8 @@ SECTIONS = [
     ),
     Section(64, "simulated_levers", simulated.lever_sentences, simulated.lever_tables),
     Section(64, "sensitivities", levers.sentences, levers.tables),
-    Section(
-        65,
-        "remedies",
-        effects.sentences,
-        effects.tables,
-        "statics.report.effect_intervals:effects_figure",
-        cautions=effects.cautions,
-        applies=effects.has_effects,
-    ),
-    Section(65, "mildest", effects.mildest_sentences, effects.mildest_tables),
+    *(section._replace(applies=_is_the_question) for section in _effects(5)),
+    *(section._replace(applies=_follows_runs) for section in _effects(65)),
     Section(
         65,
         "remedies",

@@ -1,10 +1,13 @@
 """Reproduces the published simulations from the bundled studies, and prints ours beside theirs.
 
-    python benchmarks/published.py
+    python benchmarks/published.py [ballestero ...]
 
 The last column is the difference in standard errors of a difference, with theirs taken to equal
 ours, as both have 1,000 runs.
 """
+
+import sys
+from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -65,7 +68,33 @@ def asker() -> None:
         print(f"| median price, {update} | {published} | {ours} | |")
 
 
+def ballestero() -> None:
+    """His gain runs from a profit of 0.059. A run cycles if it has no focal price at either cost."""
+    papers = {0.5: (0.404, 0.524, 0.812), 0.9: (0.401, 0.525, 0.636)}
+    for (persistence, published), stale in product(papers.items(), (True, False)):
+        changes = {"game.shocks.cost.persistence": persistence, "learner.stale_shocks": stale}
+        results = restpoint.simulate("ballestero", changes)
+        runs, joint = results.runs, results.datasets["market"].mean_payoff[1].mean()
+        steady = runs.isel(state=(runs.cost_shock == runs.last_cost_shock).values)
+        figures = {
+            "price": runs.price,
+            "gain": (runs.mean_payoff.mean("player") - 0.059) / (joint - 0.059),
+            "runs that cycle": ~(steady.policy == steady.rival_price).all("player").any("state"),
+        }
+        for (name, ours), theirs in zip(figures.items(), published, strict=True):
+            row(f"{name}, persistence {persistence}, stale shocks {stale}", theirs, ours)
+
+
+def directions() -> None:
+    """The studies that are known only by the direction of their result."""
+    for name in ("auctions", "bandits", "steering", "repricer"):
+        table = restpoint.remedies(name).remedies.isel(learner=0).drop_dims("other").to_dataframe()
+        shown = ["expected_price", "price_change_low", "price_change_high", "expected_earned_gain"]
+        print(name, table[shown].round(3), sep="\n", flush=True)
+
+
 if __name__ == "__main__":
-    for paper in (calvano_2020, calvano_2021, klein, asker):
+    papers = calvano_2020, calvano_2021, klein, asker, ballestero, directions
+    for paper in (own for own in papers if own.__name__ in sys.argv or not sys.argv[1:]):
         print(f"\n{paper.__name__}\n| | published | ours | standard error | apart |")
         paper()

@@ -161,7 +161,7 @@ def _syntax_tree(text: str, keywords: set[str]) -> tuple[ast.expr, dict[str, str
     """Parse with numbers and names replaced by keys, so that `lambda` is a name like any other."""
     if len(text) > MAX_LENGTH:
         raise _Refusal(f"is longer than {MAX_LENGTH} characters. Move parts of it to `define`.")
-    words, tokens = [], {}
+    words, tokens = list[str](), dict[str, str]()
     for position, token in enumerate(_TOKEN.finditer(text.translate(_SPELLINGS))):
         kind, word = token.lastgroup, token.group().strip()
         if kind == "other":

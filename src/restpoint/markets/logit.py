@@ -149,10 +149,8 @@ class LogitBertrand(LogitDemand, OnGrid):
 
     def _worthless(self, prices: Array) -> float:
         """A quality at which a good sells nothing at any of these prices."""
-        lowest = min(
-            self.outside_quality - max(self.demand_shocks), min(self.qualities) - prices.max()
-        )
-        return float(lowest + prices.min() - _NO_SALES * self.differentiation)
+        outside = self.outside_quality - max(self.demand_shocks)
+        return outside + float(prices.min()) - _NO_SALES * self.differentiation
 
     def build(self) -> AnyModel:
         return self.continuous_model if _PUBLIC_PRICE_KEYS & {*self.given()} else super().build()

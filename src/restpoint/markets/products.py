@@ -147,7 +147,8 @@ class LogitProducts(AroundBenchmarks):
         places = np.array(
             [*product(range(_NODES), repeat=len(self.random_coefficients))], dtype=int
         )
-        weights, tastes = (chances / chances.sum())[places].prod(axis=1), 0.0
+        weights = (chances / chances.sum())[places].prod(axis=1)
+        tastes = np.zeros((len(places), len(self.products)))
         sensitivities = np.full(len(places), self.price_sensitivity)
         for (name, spread), draws in zip(
             self.random_coefficients.items(), nodes[places].T, strict=True
@@ -163,8 +164,8 @@ class LogitProducts(AroundBenchmarks):
                 ]
                 problem = f"is no trait of any product. {suggest(name, known)}"
                 raise InputError(f"random_coefficients.{name}", problem)
-            tastes = tastes + np.outer(spread * draws, traits)
-        return weights, sensitivities, tastes + np.zeros((len(places), len(self.products)))
+            tastes += np.outer(spread * draws, traits)
+        return weights, sensitivities, tastes
 
     def _with_products(self, key: str, values: Array) -> dict[str, Any]:
         pairs = zip(self.products.items(), values.tolist(), strict=True)
@@ -189,8 +190,7 @@ class LogitProducts(AroundBenchmarks):
 
     def outcome_alone(self, prices: Array, firm: int, shock: float) -> Outcome:
         demand = self.demand.under([shock], np.ones(1))
-        hidden = demand.utilities.min() - demand.sensitivities.max() * np.abs(prices).max() * 2
-        utilities = np.where(self._owners == firm, demand.utilities, min(hidden, 0) - _NO_SALES)
+        utilities = np.where(self._owners == firm, demand.utilities, -_NO_SALES)
         found = self._outcome(replace(demand, utilities=utilities), self._by_product(prices))[0]
         return found._replace(measures={**found.measures, "price": prices[..., firm]})
 
@@ -252,7 +252,7 @@ class LogitProducts(AroundBenchmarks):
                 grids = [levels[:, 0]] * len(nash)
             else:
                 spans = self.spans(prices[..., owned].reshape(-1, len(nash)))
-                grids = [np.linspace(*span, self.grid_points) for span in spans]
+                grids = [np.linspace(low, high, self.grid_points) for low, high in spans]
             rows = np.array([*product(*grids)])
             menus.append(rows[rows.mean(axis=1).argsort(kind="stable")])
         return menus

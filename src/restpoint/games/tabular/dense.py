@@ -143,7 +143,7 @@ class DenseGame(TabularGame):
         return self._market.state_parts if self._market else super().state_parts
 
     def action_values(self, player: int) -> Array:
-        return (self._market or super()).action_values(player)
+        return self._market.action_values(player) if self._market else super().action_values(player)
 
     def seen_prices(self, player: int) -> Mapping[int | str, Array] | None:
         if not self._market or (seen := self._market.seen_prices(player)) is None:

@@ -4,7 +4,7 @@ import math
 from abc import abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, cast
 
 import numpy as np
 from pydantic import Discriminator, Field, Tag
@@ -135,23 +135,18 @@ class GridMarket(Game):
 
     def changed(self, settings: Mapping[str, Any]) -> Self:
         """A copy with other settings, which is neither checked nor built."""
-        return (
-            self.model_construct(
-                **{**{name: getattr(self, name) for name in type(self).model_fields}, **settings}
-            )
-            if settings
-            else self
-        )
+        given = {name: getattr(self, name) for name in type(self).model_fields}
+        return cast(Self, self.model_construct(**given | dict(settings)))
 
     def shifted(self, shift: Shift) -> Self:
         """The market while its lasting shocks stay at one value."""
-        if not self.shocks:
+        if not (shocks := self.shocks):
             return self
         settings = {"demand_shocks": [shock + shift.common_demand for shock in self.demand_shocks]}
         market = self.changed(settings)
-        if self.shocks.cost:
+        if shocks.cost:
             market = market.changed(market.with_costs(lambda costs: costs + shift.costs))
-        if self.shocks.demand and self.shocks.demand.private:
+        if shocks.demand and shocks.demand.private:
             market = market.changed(market.with_own_demand(shift.own_demand))
         return market
 

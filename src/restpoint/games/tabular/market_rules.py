@@ -103,7 +103,8 @@ class MarketRules(Settings):
             self.matching(len(menus)) & (floors - lowest > SAME_PRICE * abs(lowest))
         ):
             problem = (
-                f"would make {names[firm]} match a price of {lowest:.6g}, below its floor. Give "
+                f"would make {names[int(firm)]} match a price of {lowest:.6g}, below its floor. "
+                "Give "
                 "all firms one floor, or take away that firm's guarantee."
             )
             raise InputError("rules.price_match", problem, self.price_match)

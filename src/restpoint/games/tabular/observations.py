@@ -78,7 +78,7 @@ class Observations(NamedTuple):
     shock_rows: Indexes | None  # [state], as in `TabularGame`
 
     @property
-    def count(self) -> int:
+    def size(self) -> int:
         return int(self.numbers.max()) + 1
 
 

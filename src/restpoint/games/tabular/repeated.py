@@ -163,7 +163,8 @@ class RepeatedGame(TabularGame):
 
     def successors(self, states: Indexes, profiles: Indexes) -> tuple[Indexes, Array]:
         """Outcomes differ by a shock that shows in a signal, the lasting shock and the winner."""
-        space, signals, chances = self.space, profiles[..., None], np.ones(1)
+        space, signals = self.space, profiles[..., None]
+        chances: Array = np.ones(1)
         shocks = space.shock()[states]
         if self.signals is not None:
             signals, chances = self.signals.swapaxes(1, 2)[shocks, profiles], self.chances
@@ -231,7 +232,7 @@ class RepeatedGame(TabularGame):
 
     def seen_prices(self, player: int) -> Mapping[int | str, Array]:
         own = self._observations[player]
-        rows = np.minimum(np.arange(self.observation_count), own.count - 1)
+        rows = np.minimum(np.arange(self.observation_count), own.size - 1)
         return {part.whose: part.prices[rows] for part in own.parts if part.prices is not None}
 
     def shock_rows(self, player: int) -> Indexes | None:
@@ -276,7 +277,7 @@ class RepeatedGame(TabularGame):
 
     def observation_names(self, player: int) -> list[str]:
         """What each row of the firm's own policy stands for; blank for a row that is not used."""
-        own, count = self._own_memories[player], self._observations[player].count
+        own, count = self._own_memories[player], self._observations[player].size
         names = [", ".join(f"{name} {own[name][k]}" for name in own) or "any" for k in range(count)]
         return names + [""] * (self.observation_count - count)
 

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property, reduce
+from functools import cached_property
 from itertools import product
 from typing import Annotated, NamedTuple, Self
 
@@ -120,7 +120,10 @@ class ShockProcess:
 
     @cached_property
     def chain(self) -> Array:
-        return reduce(np.kron, (draw.shock.chain for draw in self.draws), np.ones((1, 1)))
+        chain: Array = np.ones((1, 1))
+        for draw in self.draws:
+            chain = np.kron(chain, draw.shock.chain)
+        return chain
 
     def shifts(self) -> list[Shift]:
         """The shift at each joint value."""

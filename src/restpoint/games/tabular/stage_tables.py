@@ -36,7 +36,7 @@ def mixture(weights: Iterable[Any], outcomes: Sequence[Outcome]) -> Outcome:
     pairs = [*zip(map(np.asarray, weights), outcomes, strict=True)]
     payoffs = sum(weight[..., None] * outcome.payoffs for weight, outcome in pairs)
     measures = {
-        name: sum(weight * outcome.measures[name] for weight, outcome in pairs)
+        name: np.asarray(sum(weight * outcome.measures[name] for weight, outcome in pairs))
         for name in outcomes[0].measures
     }
     return Outcome(np.asarray(payoffs), measures, outcomes[0].shown)

@@ -152,10 +152,10 @@ def _digits(model: TabularGame, players: list[int], states: Indexes, actions: in
 
 def _merged(model: TabularGame, mixing: dict[int, Array]) -> list[tuple[list[int], Array]]:
     """Groups of those who mix, each with its chances. Players who take turns are one group."""
-    moves = model.moves[[*mixing]]
+    moves = np.take(model.moves, [*mixing], axis=0)
     if len(mixing) == 1 or moves.sum(axis=0).max() > 1:
         return [([i], policy[..., : model.sizes[i]]) for i, policy in mixing.items()]
     policies = np.array([*mixing.values()])
     return [
-        ([*mixing], policies[moves.argmax(axis=0), :, np.arange(moves.shape[1])].swapaxes(0, 1))
+        ([*mixing], policies[moves.argmax(axis=0), :, np.arange(model.state_count)].swapaxes(0, 1))
     ]

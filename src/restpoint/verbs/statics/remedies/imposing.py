@@ -6,6 +6,7 @@ longer see is filled in as it last was. A continuous learner keeps its policy, a
 again. A firm that is new, or has another kind of learner, starts afresh.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import product
 from typing import Any
@@ -18,8 +19,8 @@ from restpoint.core.records import record_type
 from restpoint.engine.driver import MAX_BYTES
 from restpoint.engine.matchup import Matchup
 from restpoint.engine.orders import Played
-from restpoint.games.tabular.model import TabularGame
 from restpoint.study.study import Study
+from restpoint.verbs.statics.remedies.matching import Matching
 
 _OF_THE_GAME = ("counts", "floor", "shock_rows")  # fields by state that are not learnt
 _PUBLIC = ("frequency", "visits")  # the record of play that fictitious players share
@@ -53,127 +54,81 @@ def keeping_what_is_learnt(study: Study, matchup: Matchup, runs: int) -> Matchup
 
 @dataclass(frozen=True)
 class Trained:
+    """A study's runs, which were played by a matchup from `keeping_what_is_learnt`."""
+
     study: Study
     played: Played
 
     def hand_over(self, changed: Study, matchup: Matchup, runs: Record, indexes: range) -> None:
         """Puts what was learnt in these runs into their first records in the changed market."""
+        numbers = np.array(indexes)
+        sound = [(runs[k], run) for k, run in enumerate(indexes) if self.played.is_sound[run]]
+        former = self._former_numbers(changed)
         old: Any = self.study.model
         new: Any = changed.model
-        before = dict(zip(old.players, enumerate(self.study.player_learners), strict=True))
-        kept = {
-            i: before[name][0]
-            for i, (name, learner) in enumerate(
-                zip(new.players, changed.player_learners, strict=True)
-            )
-            if name in before and before[name][1].kind == learner.kind and not learner.is_fixed
-        }
-        sound = [(k, run) for k, run in enumerate(indexes) if self.played.is_sound[run]]
-        if not (self.study.player_learners[0].is_tabular and changed.player_learners[0].is_tabular):
-            for (k, run), (i, was) in product(sound, kept.items()):
+        if not changed.player_learners[0].is_tabular:
+            for (record, run), (i, was) in product(sound, former.items()):
                 policy = dict(zip(old.states, self.played.paths[run, -1, was], strict=True))
                 actions = [policy.get(state, np.mean([*policy.values()])) for state in new.states]
-                runs[matchup.player_keys[i]]["policy"][k] = np.clip(
+                record[matchup.player_keys[i]]["policy"] = np.clip(
                     actions, new.lower[i], new.upper[i]
                 )
             return
-        matching = _Matching(old, new)
-        for k, run in sound:
+        if not former:
+            return
+        matching = Matching(old, new)
+        for record, run in sound:
             last = int(self.played.kept["world", "state"][run])
-            state, world = matching.new_state(last), runs["world"][k]
+            state, world = matching.new_state(last), record["world"]
             world["state"], world["observed"], world["moving"] = (
                 state,
                 new.observed[:, state],
                 new.moves[:, state],
             )
-            for i, was in kept.items():
-                rows, actions = matching.rows(i, was, last, state), matching.actions(i, was)
-                self._copy(runs[k], matchup.player_keys[i], i, was, run, rows, actions)
-        periods = (
-            self.played.periods[indexes.start : indexes.stop]
-            * self.played.is_sound[indexes.start : indexes.stop]
-        )
-        for i in kept:
+            for i, was in former.items():
+                places = matching.rows(i, was, last, state), matching.actions(i, was)
+                self._copy_memory(record[matchup.player_keys[i]], was, run, *places)
+                if changed.needs_dense and self.study.needs_dense:
+                    _copy(self.played.kept["world", "visits"][run], world["visits"], *places)
+                    frequency = world["frequency"][i]
+                    _copy(self.played.kept["world", "frequency"][run, was], frequency, *places)
+                    frequency *= new.allowed[i]
+                    frequency /= frequency.sum(axis=-1, keepdims=True)
+        periods = self.played.periods[numbers] * self.played.is_sound[numbers]
+        for i in former:
             changed.player_learners[i].resume(runs[matchup.player_keys[i]], new, i, periods)
 
-    def _copy(
-        self,
-        record: Record,
-        key: str,
-        player: int,
-        was: int,
-        run: int,
-        rows: Indexes,
-        actions: Indexes,
+    def _former_numbers(self, changed: Study) -> dict[int, int]:
+        """The number that each firm had before, if it goes on with the same kind of learner."""
+        before = {
+            (name, learner.kind): number
+            for number, (name, learner) in enumerate(_firms(self.study))
+        }
+        return {
+            number: before[name, learner.kind]
+            for number, (name, learner) in enumerate(_firms(changed))
+            if (name, learner.kind) in before
+        }
+
+    def _copy_memory(
+        self, memory: Record, was: int, run: int, rows: Indexes, actions: Indexes
     ) -> None:
-        played, memory = self.played, record[key]
+        played = self.played
+        if self.study.player_learners[was].is_fixed:
+            return
         fields = {
             name: own for (owner, name), own in played.kept.items() if owner == f"player{was}"
         }
         if memory["policy"].ndim == 2:
             fields["policy"] = played.mixed.get(was, played.paths[:, -1, was])
-        pairs = [
-            (memory[name], own[run]) for name, own in fields.items() if name in memory.dtype.names
-        ]
-        if "frequency" in record["world"].dtype.names:
-            pairs.append((record["world"]["visits"], played.kept["world", "visits"][run]))
-            pairs.append(
-                (record["world"]["frequency"][player], played.kept["world", "frequency"][run, was])
-            )
-        for target, learnt in pairs:
-            if len(target) == len(rows):  # scratch space can look like a field by state
-                target[...] = learnt[rows] if learnt.ndim == 1 else learnt[np.ix_(rows, actions)]
-        if "frequency" in record["world"].dtype.names:
-            frequency = record["world"]["frequency"][player]
-            frequency *= np.arange(len(actions)) < memory["counts"][:, None]
-            frequency /= frequency.sum(axis=-1, keepdims=True)
+        for name in fields.keys() & {*memory.dtype.names}:
+            if len(memory[name]) == len(rows):  # scratch space can look like a field by state
+                _copy(fields[name][run], memory[name], rows, actions)
 
 
-class _Matching:
-    """The states and actions of two games, matched by what they stand for."""
+def _firms(study: Study) -> Iterator[tuple[str, Any]]:
+    return zip(study.model.players, study.player_learners, strict=True)
 
-    def __init__(self, old: TabularGame, new: TabularGame) -> None:
-        self.old, self.new = old, new
-        names = sorted({*old.state_parts, *new.state_parts})
 
-        def table(game: TabularGame) -> Array:
-            """[state, part], with 0 for a part that the game lacks, and one more column of 0."""
-            blank = np.zeros(game.state_count)
-            return np.column_stack([*(game.state_parts.get(name, blank) for name in names), blank])
-
-        self.old_parts, self.new_parts = table(old), table(new)
-        widths = np.maximum(np.ptp(self.old_parts, axis=0), np.ptp(self.new_parts, axis=0))
-        for parts in (self.old_parts, self.new_parts):
-            parts /= np.where(widths, widths, 1)
-        self.in_old = np.array([*(name in old.state_parts for name in names), True])
-        self.in_new = np.array([*(name in new.state_parts for name in names), True])
-        self._searches: dict[int, tuple[Indexes, Any]] = {}
-
-    def new_state(self, last: int) -> int:
-        gaps = (self.new_parts - self.old_parts[last])[:, self.in_old & self.in_new]
-        return int(np.abs(gaps).sum(axis=1).argmin())
-
-    def rows(self, player: int, was: int, last: int, state: int) -> Indexes:
-        """[new observation]: the old one, for a run that went from the state `last` to `state`."""
-        from scipy.spatial import KDTree
-
-        if was not in self._searches:
-            moving = np.flatnonzero(self.old.moves[was])
-            self._searches[was] = moving, KDTree(self.old_parts[moving])
-        old_states, tree = self._searches[was]
-        states = np.flatnonzero(self.new.moves[player])
-        states = states[
-            np.abs(self.new_parts[states] - self.new_parts[state])
-            .sum(axis=1)
-            .argsort(kind="stable")
-        ]
-        observations, first = np.unique(self.new.observed[player, states], return_index=True)
-        wanted = np.where(self.in_new, self.new_parts[states[first]], self.old_parts[last])
-        rows = np.zeros(self.new.shape[1], dtype=np.intp)
-        rows[observations] = self.old.observed[was, old_states[tree.query(wanted * self.in_old)[1]]]
-        return rows
-
-    def actions(self, player: int, was: int) -> Indexes:
-        """[new action]: the nearest old one."""
-        gaps = np.abs(self.new.action_values(player)[:, None] - self.old.action_values(was))
-        return np.pad(gaps.argmin(axis=1), (0, self.new.shape[-1] - len(gaps)))
+def _copy(learnt: Array, target: Array, rows: Indexes, actions: Indexes) -> None:
+    target[...] = learnt[rows] if learnt.ndim == 1 else learnt[np.ix_(rows, actions)]

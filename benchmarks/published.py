@@ -69,7 +69,7 @@ def asker() -> None:
 
 
 def ballestero() -> None:
-    """His gain runs from a profit of 0.059. A run cycles if it has no focal price at either cost."""
+    """His gain starts at a profit of 0.059. A run cycles if it has no focal price."""
     papers = {0.5: (0.404, 0.524, 0.812), 0.9: (0.401, 0.525, 0.636)}
     for (persistence, published), stale in product(papers.items(), (True, False)):
         changes = {"game.shocks.cost.persistence": persistence, "learner.stale_shocks": stale}

@@ -258,3 +258,11 @@ def test_policy_files_as_people_save_them(text, tmp_path):
 def test_bad_policy_files_name_the_cause(text, message, tmp_path):
     with pytest.raises(rp.InputError, match=message):
         audit_text(text, tmp_path)
+
+
+def test_a_fictitious_player_with_fewer_actions_than_its_rival_is_tempted_by_a_real_amount():
+    game = rp.FiniteGame(payoffs=[[[3, 0, 0], [4, 1, 1]], [[3, 4, 0], [0, 1, -1]]], discount=0.5)
+    learner = rp.StochasticFictitiousPlay(temperature=3)
+    results = rp.audit(study(game, learner, runs=2, periods=2000))
+    # Its second action always pays 1 more than its first.
+    np.testing.assert_allclose(results.audit.temptation[:, 0], results.runs.policy[:, 0, 0, 0])

@@ -116,6 +116,7 @@ def test_a_q_learner_that_meets_a_matcher_is_predicted_to_lead_it_to_the_joint_o
     assert results.search.complete
     np.testing.assert_allclose(results.rest_points.profit_gain, 1, atol=1e-4)
     np.testing.assert_allclose(results.runs.profit_gain, 1)
+    assert set(results.causes.cause.values) == {"commitment"}
 
 
 @pytest.mark.parametrize(

@@ -63,7 +63,9 @@ def test_the_changes_tried_by_default_fit_the_market():
 def test_in_an_auction_a_change_is_judged_by_the_sellers_revenue():
     changes = {"remedies.changes": {"reserve": {"game.reserve": 0.5}}}
     made = study(rp.Auction(grid=[0.2, 0.5]), rp.Fixed(policy=[0.5, 0.5]), runs=2, periods=9)
-    assert "would leave the seller worse off" in rp.remedies(made, changes).answer  # 0.425 to 0.375
+    answer = rp.remedies(made, changes).answer
+    assert "would leave the seller worse off" in answer  # the price falls from 0.425 to 0.375
+    assert 'With "reserve", the static Nash equilibrium or the joint optimum moves' in answer
 
 
 def test_where_the_ode_says_enough_nothing_is_simulated():

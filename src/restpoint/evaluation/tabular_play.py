@@ -39,7 +39,7 @@ def tabular_play(model: TabularGame, policies: Sequence[NDArray[Any]]) -> Play:
         return Options(
             rewards=np.where(allowed, by_action(model.rewards[..., i]), -np.inf),
             moves=free.transitions(),
-            policy=own.reshape(allowed.shape),
+            policy=own.reshape(allowed.shape) * allowed,  # a frequency has a trace of every action
             levels=by_action(levels[..., i]),
             rival_levels=rivals,
             moving=np.tile(model.moves[i] & (model.counts[i, model.observed[i]] > 1), runs),

@@ -20,6 +20,7 @@ class Learner(Settings):
     )
     needs_dense: ClassVar[bool] = False  # whether it needs a tabular game written out in full
     is_fixed: ClassVar[bool] = False  # whether it keeps one policy for ever
+    has_rest_points: ClassVar[bool] = True  # False if no setting gives it a limiting ODE
     is_custom: ClassVar[bool] = False  # whether a user wrote it
     follows_game: ClassVar[tuple[str, ...]] = ()  # the settings that `defaults_for` may give
 

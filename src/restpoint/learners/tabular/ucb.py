@@ -12,7 +12,7 @@ action that it has played most.
 import math
 from collections.abc import Sequence
 from functools import cache
-from typing import Any, Literal
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 
@@ -26,6 +26,8 @@ from restpoint.learners.tabular.steps import start_nothing
 
 
 class UCB(Bandit):
+    has_rest_points: ClassVar[bool] = False
+
     kind: Literal["ucb"] = "ucb"
     tuned: bool = False
 

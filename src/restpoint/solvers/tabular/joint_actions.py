@@ -128,7 +128,7 @@ class JointActions:
 
     def _gather_cells(self, mixing: list[tuple[list[int], Array]]) -> _Mixing:
         """Leaves the runs, states and profiles as [cell, joint action of those who mix]."""
-        model, shape = self._model, self._profiles.shape
+        model, shape = self._model, [*self._profiles.shape]
         sizes = shape[0], model.state_count, math.prod(model.sizes)
         places = self._runs, model.alike_states[self._states], self._profiles
         keys, cells = np.unique(np.ravel_multi_index(places, sizes).ravel(), return_inverse=True)

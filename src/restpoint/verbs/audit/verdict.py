@@ -16,6 +16,17 @@ class Verdict(StrEnum):
     COLLUSIVE_EQUILIBRIUM = "collusive-equilibrium"
 
 
+def is_deterred(audit: xr.Dataset) -> xr.DataArray:
+    """[run, player]: whether the firm's static best response is punished, and does not pay."""
+    deviating = audit.isel(deviation=0, drop=True)
+    return (
+        (deviating["punished"] > 0)
+        & (deviating["punishment"] > 0)
+        & (deviating["net_gain"] < 0)
+        & (deviating["unprofitable"] > 0.5 + 1e-6)
+    )
+
+
 def verdicts(audit: xr.Dataset) -> xr.DataArray:
     """A run is competitive if its profit gain is at most 5%, or no firm could earn more at once.
 
@@ -23,13 +34,7 @@ def verdicts(audit: xr.Dataset) -> xr.DataArray:
     punished on average, and unprofitable both on average and for most of the time. It is a
     collusive equilibrium if every firm also plays a full best response on the path.
     """
-    deviating, tempted = audit.isel(deviation=0, drop=True), audit["temptation"] > 0
-    deterred = (
-        (deviating["punished"] > 0)
-        & (deviating["punishment"] > 0)
-        & (deviating["net_gain"] < 0)
-        & (deviating["unprofitable"] > 0.5 + 1e-6)
-    )
+    deterred, tempted = is_deterred(audit), audit["temptation"] > 0
     is_high = (audit["profit_gain"] > LEAST_GAIN) & tempted.any("player")
     colludes = is_high & (deterred | ~tempted).all("player")
     grade = 1 * is_high + 1 * colludes + 1 * (colludes & audit["is_best_response"].all("player"))

@@ -33,7 +33,8 @@ _MOST_SMOOTH = 120  # players x states x actions, where Q-learners need Newton's
 def predictor_of(study: Study) -> AnyPredictor:
     if study.has_q_learner and not why_no_field(study.model, study.player_learners):
         return cast(AnyPredictor, _with_q_learners(study))
-    if study.has_q_learner or type(study.model) not in _PREDICTORS:
+    can_rest = all(learner.has_rest_points for learner in study.player_learners)
+    if study.has_q_learner or not can_rest or type(study.model) not in _PREDICTORS:
         return cast(AnyPredictor, Unpredicted(study, study.evaluator()))
     predictor, system = _PREDICTORS[type(study.model)]
     return predictor(study, study.evaluator(), system(study.model, study.player_learners))

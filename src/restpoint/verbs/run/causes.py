@@ -4,6 +4,7 @@ A run takes the first of these that applies:
 
     competitive   its profit gain is at most 5%, or no firm could earn more at once
     punishment    the audit finds collusion
+    commitment    a rival keeps to a rule that reacts, and deters every learner that is tempted
     coupling      it slides, among at least two asynchronous epsilon-greedy learners; or it froze,
                   but would slide with at least half its gain if exploration had gone on
     stopped       it froze, or it was cut off while its exploration was still dying out
@@ -20,11 +21,12 @@ import xarray as xr
 from restpoint.core.arrays import Mask
 from restpoint.learners.tabular.greedy.attractors import kind_of
 from restpoint.learners.tabular.greedy.flows import most_steps, work_per_step
-from restpoint.verbs.audit.verdict import LEAST_GAIN, Verdict
+from restpoint.study.study import Study
+from restpoint.verbs.audit.verdict import LEAST_GAIN, Verdict, is_deterred
 from restpoint.verbs.predict.matching import shares_of
 from restpoint.verbs.predict.q_learning.outcomes import path_outcomes
 
-CAUSES = ("competitive", "punishment", "coupling", "stopped", "other")
+CAUSES = ("competitive", "punishment", "commitment", "coupling", "stopped", "other")
 
 _MOST_WORK = 3e9  # operations, to follow frozen runs on
 
@@ -51,13 +53,27 @@ def describe_causes(
     would_slide = _would_slide(predictor, runs.isel(run=frozen)) if can_couple else None
     couples[frozen] = False if would_slide is None else would_slide
     is_cut_off = (kinds == "moving") & any(not own.randomness.limit for own in learners)
-    positions = np.select([is_low, punishes, couples, frozen | is_cut_off], range(4), 4)
+    positions = np.select(
+        [is_low, punishes, _commits(predictor.study, audit), couples, frozen | is_cut_off],
+        range(5),
+        5,
+    )
     by_run = {"cause": ("run", np.array(CAUSES)[positions]), "profit_gain": ("run", gains)}
     return xr.Dataset(
         by_run | shares_of(positions, len(CAUSES)),
         {"run": audit["run"].values, "outcome": [*CAUSES]},
         {"coupling_untested": int(can_couple and would_slide is None)},
     )
+
+
+def _commits(study: Study, audit: xr.Dataset) -> Mask:
+    """[run]: whether a fixed rule's reaction is what keeps every learner from deviating."""
+    learns = [not learner.is_fixed for learner in study.player_learners]
+    own = audit.isel(player=learns)
+    is_held = (is_deterred(own) | ~(own["temptation"] > 0)).all("player") & is_deterred(own).any(
+        "player"
+    )
+    return np.asarray(is_held.values & (not all(learns)))
 
 
 def _would_slide(predictor: Any, frozen: xr.Dataset) -> Mask | None:

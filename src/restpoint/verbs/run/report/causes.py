@@ -10,6 +10,7 @@ from restpoint.results.wording import count, listing, percent
 
 _REASONS = {
     "punishment": "punishment holds them up",
+    "commitment": "a rival's fixed rule makes deviating unprofitable",
     "coupling": "the learners' estimates are coupled",
     "stopped": "learning stopped too soon",
     "other": "the cause was not identified",
@@ -18,6 +19,7 @@ _REMEDIES = {
     "punishment": (
         "limit what the algorithms remember of rivals' prices, or how much they value the future"
     ),
+    "commitment": "slow down that rival's rule, or limit the prices that it sees",
     "coupling": (
         "tell the algorithms what every other action would have earned, so that they update all "
         "their estimates"
@@ -28,7 +30,7 @@ _REMEDIES = {
 
 def _high(facts: Facts) -> dict[str, float]:
     """The share of runs with each cause of high prices, the commonest first."""
-    shares = facts["causes"]["share"].to_series()[[*_REASONS]]
+    shares = facts["causes"]["share"].to_series().reindex([*_REASONS], fill_value=0)
     return dict(shares[shares > 0].sort_values(ascending=False, kind="stable"))
 
 

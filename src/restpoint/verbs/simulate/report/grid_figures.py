@@ -108,9 +108,13 @@ def _limits(facts: GridFacts) -> Figure:
     shares = facts["runs"]["action_shares"].mean("run").values[:_MOST_FIRMS]
     figure = new_figure(4.8, 3.7)
     axes, keys = figure.subplots(), []
-    for k, (grid, own) in enumerate(zip(facts.grids, shares, strict=False)):
-        levels, places = distinct(grid[np.isfinite(grid)])
-        gap = np.median(np.diff(levels)) if len(levels) > 1 else 0.05 * (abs(levels[0]) or 1)
+    grids = [distinct(grid[np.isfinite(grid)]) for grid in facts.grids[:_MOST_FIRMS]]
+    span = np.nanmax(facts.grids) - np.nanmin(facts.grids) or 1.0
+    gap = max(
+        min(np.diff(levels).min(initial=span) for levels, _ in grids),
+        span / max(30, facts.grids.shape[1]),
+    )
+    for k, ((levels, places), own) in enumerate(zip(grids, shares, strict=True)):
         width, heights = 0.85 * gap / len(shares), np.bincount(places, own[: len(places)])
         axes.bar(levels + (k + 0.5 - len(shares) / 2) * width, heights, width, color=PALETTE[k])
         keys.append(Line2D([], [], color=PALETTE[k], lw=5, label=short(facts.players[k])))

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from restpoint.core.errors import InputError
+from restpoint.learners.schedule import Schedule
 from restpoint.study.files import load_study
 from restpoint.study.statics import Remedies
 from restpoint.study.study import Study
@@ -25,7 +26,7 @@ def by_default(study: Study, given: Remedies) -> Remedies:
     if has_public_signal and not study.has_q_learner:
         learners = given.learners or ["best-response"]
         return given.model_copy(update={"monitoring": _MONITORING, "learners": learners})
-    changes = {}
+    changes: Changes = {}
     for name, change in (_for_market(study) | _for_learners(study)).items():
         with suppress(InputError):
             if change and load_study(study, change).model_dump() != study.model_dump():
@@ -56,7 +57,7 @@ def _for_market(study: Study) -> Changes:
         }
     prices = found.measures["price"][:, None] if game.noun == "output" else found.actions
     gap = float(np.abs(prices[1] - prices[0]).mean()) or 1.0
-    digits = 2 - math.floor(math.log10(gap))
+    digits = 1 - math.floor(math.log10(gap))
     caps = [round(cap, digits) for cap in prices.mean(axis=0).tolist()]
     cap = caps[0] if len({*caps}) == 1 else caps
     steering = {"share": _STEERED, "cushion": round(_CUSHION * gap, digits)}
@@ -81,7 +82,7 @@ def _for_learners(study: Study) -> Changes:
     if model.discount.min() > _IMPATIENT and (model.shape[1] > 1 or study.has_q_learner):
         changes["less patience"] = {"game.discount": _IMPATIENT}
     if not study.has_q_learner:
-        return changes
+        return changes | _more_trying(study)
     learners = {
         "learner" if study.learner else f"learners.{number}": own
         for number, own in enumerate(study.player_learners, start=1)
@@ -92,4 +93,18 @@ def _for_learners(study: Study) -> Changes:
     if all(own.choice != "boltzmann" and own.exploration.decay for own in learners.values()):
         decay = _LASTING * min(own.exploration.decay for own in learners.values())
         changes["longer exploration"] = {f"{key}.exploration.decay": decay for key in learners}
+    return changes
+
+
+def _more_trying(study: Study) -> Changes:
+    """Doubles what makes the learners try other actions, for those that have such a setting."""
+    changes: Changes = {}
+    for number, learner in enumerate(study.player_learners, start=1):
+        for name in ("temperature", "noise"):
+            if isinstance(schedule := getattr(learner, name, None), Schedule) and schedule.at(1):
+                doubled = schedule.given() | {
+                    "scale": 2 * schedule.scale,
+                    "floor": 2 * schedule.floor,
+                }
+                changes.setdefault(f"twice the {name}", {})[f"learners.{number}.{name}"] = doubled
     return changes

@@ -81,6 +81,7 @@ def _cell(samples: Samples, usual: Samples) -> dict[str, Any]:
         "cut_off": samples.cut_off,
         "settled": samples.settled,
         "verdict": str(overall(judged)) if len(judged) else "",
+        "moves_benchmarks": _moves_benchmarks(samples.benchmarks, usual.benchmarks),
         "rank": 0,
         "helps": False,
         "backfires": False,
@@ -88,8 +89,15 @@ def _cell(samples: Samples, usual: Samples) -> dict[str, Any]:
     for name in filter(samples.values.__contains__, EFFECTS):
         cell[f"expected_{name}"] = Estimate.of(samples.values[name]).mean
         if name in usual.values:
-            change = difference(samples.values[name], usual.values[name])
+            change: Any = difference(samples.values[name], usual.values[name])
+            change = np.clip(change, -1, 1).tolist() if name == "collusion" else change
             cell |= dict(
                 zip((f"{name}_change{end}" for end in ("", "_low", "_high")), change, strict=True)
             )
     return cell
+
+
+def _moves_benchmarks(own: Array, usual: Array) -> bool:
+    if not (own.size and usual.size):
+        return False
+    return bool(np.abs(own - usual).max() > 1e-4 * np.ptp(usual))

@@ -40,10 +40,13 @@ def affordable_predictor(study: Study) -> AnyPredictor:
     return predictor
 
 
-def predicted(study: Study, workers: int | None) -> tuple[dict[str, Any], Samples | None]:
+def predicted(
+    study: Study, workers: int | None, follows: bool = True
+) -> tuple[dict[str, Any], Samples | None]:
     """A cell of the table of rest points, and the outcomes of its starts if those can be trusted.
 
-    Q-learners have no such outcomes, since their usual steps are far from the limit.
+    Q-learners have no such outcomes, since their usual steps are far from the limit. Starts are
+    followed only if it `follows` them.
     """
     predictor: Any = affordable_predictor(study)
     if reason := predictor.system.why_none():
@@ -51,11 +54,13 @@ def predicted(study: Study, workers: int | None) -> tuple[dict[str, Any], Sample
     if predictor.method != "field":
         return _NOTHING | (_of_inclusion(predictor) if predictor.can_be_varied else {}), None
     found, evaluator = predictor.system.search(), predictor.evaluator
+    cell = _NOTHING | learnable(evaluator, found.points, found.stability)
+    cell["in_doubt"] = found.search.in_doubt
+    if study.has_q_learner or not follows:
+        return cell | {"share_cycling": np.nan}, None
     reached = flow_from(predictor, uniform_starts(predictor, STARTS), workers)
     rests = (reached > 0) & (reached <= len(found.sets))
-    cell = _NOTHING | learnable(evaluator, found.points, found.stability)
     cell |= {
-        "in_doubt": found.search.in_doubt,
         "share_cycling": (reached > len(found.sets)).mean(),
         "share_unresolved": (reached == 0).mean(),
     }
@@ -65,7 +70,7 @@ def predicted(study: Study, workers: int | None) -> tuple[dict[str, Any], Sample
         cell["share_high_gain"] = np.sum(outcomes["profit_gain"][rested] > HIGH_GAIN) / STARTS
         for name in {"profit_gain", "consumer_surplus"} & outcomes.keys():
             cell[f"mean_{name}"] = outcomes[name][rested].mean()
-    if study.has_q_learner or rests.mean() < _LEAST_RESTING:
+    if rests.mean() < _LEAST_RESTING:
         return cell, None
     used, rows = np.unique(reached[rests] - 1, return_inverse=True)
     runs = evaluator.describe_runs(policies[used], np.full(len(used), -1), {})

@@ -22,6 +22,7 @@ class Samples(NamedTuple):
     values: Mapping[str, Array]  # [sample], by the names in `EFFECTS` that the game has
     verdicts: NDArray[np.str_]  # [sample]; blank where there is none
     method: Literal["simulated", "predicted"]
+    benchmarks: Array  # [2]: the total payoffs between which gains are measured; empty if none
     cut_off: float = 0.0  # the share of runs that were ended only to save time
     settled: float = 1.0
 
@@ -41,4 +42,5 @@ def audited(
     if evaluator.benchmarks and (found := describe_audit(evaluator, runs, workers, shown=False)):
         verdicts = found["audit"]["verdict"].reindex(run=runs["run"], fill_value="").values
         values["collusion"] = np.where(verdicts == "", np.nan, np.isin(verdicts, _COLLUSIVE))
-    return Samples(values, verdicts, method)
+    totals = evaluator.benchmarks.payoffs.sum(axis=1) if evaluator.benchmarks else np.empty(0)
+    return Samples(values, verdicts, method, totals)

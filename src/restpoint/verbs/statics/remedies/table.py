@@ -21,7 +21,7 @@ from restpoint.verbs.statics.remedies.defaults import by_default
 from restpoint.verbs.statics.remedies.effects import better_sign, compared, criterion_of
 from restpoint.verbs.statics.remedies.imposing import Trained
 from restpoint.verbs.statics.remedies.mildest import LevelSearch
-from restpoint.verbs.statics.remedies.predicted import STARTS, predicted
+from restpoint.verbs.statics.remedies.predicted import STARTS, affordable_predictor, predicted
 from restpoint.verbs.statics.remedies.samples import Samples
 
 _OWN = "as it is"
@@ -33,7 +33,10 @@ class RemedyTable:
 
     def __init__(self, study: Study) -> None:
         wanted = study.remedies or Remedies()
-        if not (wanted.monitoring or wanted.changes or wanted.learners or wanted.mildest):
+        self._is_default = not (
+            wanted.monitoring or wanted.changes or wanted.learners or wanted.mildest
+        )
+        if self._is_default:
             wanted = by_default(study, wanted)
         self._wanted, self._markets = wanted, _markets(study, wanted)
         imposed = wanted.imposed or _FROM_START
@@ -45,7 +48,9 @@ class RemedyTable:
         self._search = wanted.mildest and LevelSearch(study, wanted.mildest)
 
     def datasets(self, workers: int | None) -> dict[str, xr.Dataset]:
-        columns = [_Column(own, self._wanted, workers) for own in self._columns.values()]
+        columns = [
+            _Column(own, self._wanted, self._is_default, workers) for own in self._columns.values()
+        ]
         samples: dict[tuple[str, int], list[Samples]] = {}
         steps = [*product(self._timings, range(len(columns)), range(len(self._markets)))]
         with progress_bar(f"Trying {len(steps)} variants") as progress:
@@ -97,20 +102,27 @@ class _Column:
 
     studies: list[Study]
     wanted: Remedies
+    is_default: bool  # whether restpoint chose the variants
     workers: int | None
 
     @cached_property
     def predictions(self) -> list[tuple[dict[str, Any], Samples | None]]:
-        return [predicted(study, self.workers) for study in self.studies]
+        """Following starts takes long, and is left out where runs must rank the variants."""
+        lacks_ode = any(affordable_predictor(study).system.why_none() for study in self.studies)
+        follows = not (self._is_asked_to_simulate or (self.is_default and lacks_ode))
+        return [predicted(study, self.workers, follows) for study in self.studies]
 
     @property
     def _is_imposed_late(self) -> bool:
         return self.wanted.imposed not in (None, _FROM_START)
 
     @property
+    def _is_asked_to_simulate(self) -> bool:
+        return self.wanted.simulate or self._is_imposed_late
+
+    @property
     def _is_simulated(self) -> bool:
-        is_asked = self.wanted.simulate or self._is_imposed_late
-        return is_asked or any(samples is None for _, samples in self.predictions)
+        return self._is_asked_to_simulate or any(samples is None for _, samples in self.predictions)
 
     @cached_property
     def _training(self) -> tuple[Samples, Trained]:

@@ -77,7 +77,8 @@ def change(name: str, row: xr.Dataset) -> tuple[str, str]:
 
 
 def _quoted(group: xr.Dataset, chosen: Any, last: str = "and") -> str:
-    return listing([f'"{short_name(group.isel(market=k))}"' for k in np.flatnonzero(chosen)], last)
+    names = dict.fromkeys(short_name(group.isel(market=k)) for k in np.flatnonzero(chosen))
+    return listing([f'"{name}"' for name in names], last)
 
 
 def sentences(facts: Facts) -> Iterator[str]:
@@ -100,7 +101,8 @@ def sentences(facts: Facts) -> Iterator[str]:
 
 
 def _ranking(group: xr.Dataset, criterion: str, gainer: str) -> Iterator[str]:
-    usual, best, helps = group.isel(market=0), group.isel(market=1), group["helps"].values
+    usual, helps = group.isel(market=0), group["helps"].values
+    best = group.isel(market=int(helps.argmax()))
     if not helps.any():
         yield f"No change is shown to help {gainer}."
     else:
@@ -109,14 +111,15 @@ def _ranking(group: xr.Dataset, criterion: str, gainer: str) -> Iterator[str]:
             level(criterion, row[f"expected_{criterion}"].item()) for row in (usual, best)
         )
         within = f", 95% interval {interval}" if interval else ""
+        verb = "helps" if best["rank"] == 1 else "is shown to help"
         yield (
-            f'The change that helps {gainer} most is "{short_name(best)}": '
+            f'The change that {verb} {gainer} most is "{short_name(best)}": '
             f"{LABELS[criterion]} goes from {before} to {after} ({mean}{within})."
         )
         tied = best["tied"].sel(other=group["market"].values).values & (group["rank"].values > 0)
         if tied.any():
             yield f"It cannot be told apart from {_quoted(group, tied, 'or')}."
-        if (others := helps & ~tied & (group["rank"].values > 1)).any():
+        if (others := helps & ~tied & (group["rank"].values > best["rank"].item())).any():
             yield f"Less help comes from {_quoted(group, others)}."
     if (
         unclear := (group["rank"].values > 0) & ~helps & ~group["backfires"].values
@@ -136,8 +139,12 @@ def cautions(facts: Facts) -> Iterator[str]:
             "limit."
         )
     if (moving := (data["settled"] < LEAST_SETTLED).any("learner").values & ~cut).any():
+        where = "In every variant" if moving.all() else f"With {_quoted(data, moving)}"
+        yield f"{where}, many runs had not settled, so their last policies may mislead."
+    if (moved := data["moves_benchmarks"].any("learner").values).any():
         yield (
-            f"With {_quoted(data, moving)}, many runs had not settled, so rely on the earned gain."
+            f"With {_quoted(data, moved)}, the static Nash equilibrium or the joint optimum moves, "
+            "so compare prices and surplus there, not gains."
         )
 
 

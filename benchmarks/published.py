@@ -90,7 +90,7 @@ def directions() -> None:
     for name in ("auctions", "bandits", "steering", "repricer"):
         table = restpoint.remedies(name).remedies.isel(learner=0).drop_dims("other").to_dataframe()
         shown = ["expected_price", "price_change_low", "price_change_high", "expected_earned_gain"]
-        print(name, table[shown].round(3), sep="\n", flush=True)
+        print(name, table[shown].round(3).to_string(), sep="\n", flush=True)
 
 
 if __name__ == "__main__":

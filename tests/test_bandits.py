@@ -116,7 +116,14 @@ def test_a_q_learner_that_meets_a_matcher_is_predicted_to_lead_it_to_the_joint_o
     assert results.search.complete
     np.testing.assert_allclose(results.rest_points.profit_gain, 1, atol=1e-4)
     np.testing.assert_allclose(results.runs.profit_gain, 1)
-    assert set(results.causes.cause.values) == {"commitment"}
+
+
+def test_prices_that_only_a_repricers_reaction_holds_up_have_that_cause():
+    results = rp.run(
+        study(rp.LogitBertrand(), [rp.QLearning(), rp.Repricer()], runs=4, ladder=False)
+    )
+    causes = results.causes.cause.values[results.audit.verdict.values == "high-prices-only"]
+    assert len(causes) and set(causes) == {"commitment"}
 
 
 @pytest.mark.parametrize(

@@ -93,6 +93,20 @@ def test_a_guarantee_sells_at_the_lowest_posted_price():
     ]
 
 
+@pytest.mark.parametrize("rules", [{"price_match": True}, {"floor": 2}])
+def test_high_prices_that_a_rule_holds_up_are_not_called_competitive(rules):
+    results = rp.run(
+        study(
+            shop(rules=rules, memory=0),
+            [rp.QLearning(), rp.Fixed(policy="2")],
+            runs=2,
+            ladder=False,
+        )
+    )
+    assert results.audit.verdict.values.tolist() == ["high-prices-only"] * 2
+    assert results.causes.cause.values.tolist() == ["rules"] * 2 and "nan" not in results.answer
+
+
 def test_a_vendor_pays_its_learners_joint_profit_and_reports_each_firms_own():
     game = shop(firms=3, vendor={"weight": 0.5, "firms": [1, 2]})
     made = study(game, [rp.Fixed(policy=it) for it in "233"])
@@ -193,11 +207,7 @@ def test_a_rule_that_a_market_has_no_meaning_for_is_refused(make, message):
     [
         {"firms": 4, "rules": {"rises_every": 1000}},
         {"firms": 3, "observes": {"delay": 8}},
-        {
-            "firms": 12,
-            "grid_points": 2,
-            "shocks": {"cost": {"values": [0, 0.1, 0.2], "private": True}},
-        },
+        {"firms": 4, "shocks": {"cost": {"values": [0, 0.1, 0.2], "private": True}}},
     ],
 )
 def test_a_market_too_large_is_refused_with_its_size_before_anything_is_computed(
@@ -206,3 +216,16 @@ def test_a_market_too_large_is_refused_with_its_size_before_anything_is_computed
     monkeypatch.delattr("restpoint.markets.logit.LogitDemand.benchmark_prices")
     with pytest.raises(rp.InputError, match=r"too large: .*(GiB|bytes).* It has .* states"):
         rp.LogitBertrand(**settings)
+
+
+def test_a_cap_that_crosses_prices_of_the_grid_is_traced_by_simulation_or_refused():
+    game = rp.LogitBertrand(grid_points=4, memory=0, rules={"cap": 1.7})
+    axis = {"trace": {"parameter": "game.rules.cap", "range": [1.5, 1.95]}}
+    traced = rp.trace(study(game, rp.QLearning(), runs=2, periods=2000), axis)
+    assert "changes the game's states or actions. In place of" in traced.answer
+    with pytest.raises(rp.InputError, match="trace: changes the game's states or actions"):
+        rp.trace(study(game, rp.StochasticFictitiousPlay()), axis)
+    assert (
+        "game.rules.cap"
+        in rp.sensitivities(study(game, rp.StochasticFictitiousPlay())).sensitivities.lever
+    )

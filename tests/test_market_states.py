@@ -146,3 +146,15 @@ def test_a_q_learner_under_a_seen_shock_rests_at_the_best_price_for_each_cost():
     results = rp.run(study(game, [rp.QLearning(), rp.Fixed(policy="1")], runs=3, ladder=False))
     assert results.runs.policy.values[:, 0].tolist() == [[0, 1]] * 3
     assert results.search.complete and results.match.kind.values.tolist() == ["strict"] * 3
+
+
+def test_a_market_of_formulas_takes_a_private_demand_shock_for_each_firm():
+    demand = ["4 + shock_1 - 2 * x + y", "4 + shock_2 - 2 * y + x"]
+    shocks = {"demand": {"values": [0, 1], "private": True}}
+    game = rp.GridGame(
+        actions={"x": [1, 3], "y": [1, 3]}, demand=demand, grid_points=2, shocks=shocks
+    )
+    np.testing.assert_allclose(game.model.rewards[:, 0], [[3, 3], [3, 4], [4, 3], [4, 4]])
+    made = study(game, rp.QLearning())
+    np.testing.assert_allclose(made.evaluator().benchmarks.actions[0], 4.5 / 3, rtol=1e-6)
+    assert rp.load_study(made).game.shocks == game.shocks

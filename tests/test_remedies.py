@@ -157,9 +157,18 @@ def test_a_search_that_cannot_be_made_is_refused(changes, message):
 @pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "signs"),
-    [("auctions", [1, 1]), ("bandits", [-1]), ("steering", [-1, -1]), ("repricer", [1, 1])],
+    [("auctions", [1, 1]), ("bandits", [-1]), ("repricer", [1, 1])],
 )
 def test_the_bundled_studies_move_prices_as_published(name, signs):
     table = rp.remedies(name, {"remedies.runs": 30}).remedies.isel(learner=0, market=slice(1, None))
     for end in ("low", "high"):
         assert np.sign(table[f"price_change_{end}"].values).tolist() == signs
+
+
+@pytest.mark.slow
+def test_plain_steering_leaves_prices_high_and_a_cushion_cuts_them():
+    nash, prices = (
+        1.473,
+        rp.remedies("steering", {"remedies.runs": 30}).remedies.expected_price[:, 0],
+    )
+    assert prices[0] > nash + 0.1 and prices[1] > nash + 0.1 and prices[2] < nash

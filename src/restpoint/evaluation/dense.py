@@ -67,6 +67,10 @@ class DenseEvaluator(ExplicitEvaluator[DenseGame]):
         return found._replace(policies=np.eye(model.shape[-1])[misses.argmin(axis=-1)])
 
     @property
+    def rules_bar_competition(self) -> bool:
+        return bool(self._source and self._source.rules_bar_competition)
+
+    @property
     def plays_benchmarks(self) -> bool:
         return not self._source
 

@@ -88,6 +88,11 @@ class Evaluator[M: AnyModel](ABC):
         """What impulse responses show."""
         return "action"
 
+    @property
+    def rules_bar_competition(self) -> bool:
+        """Whether a rule of the market can itself take away the gain from undercutting."""
+        return False
+
     @cached_property
     def benchmarks(self) -> Benchmarks | None:
         """The static Nash equilibrium and the joint optimum; None unless the game is a market."""

@@ -59,6 +59,19 @@ class RepeatedEvaluator(Evaluator[RepeatedGame]):
         ]
         return mean_benchmarks(chances, cast(list[Benchmarks], cases)) if all(cases) else None
 
+    @property
+    def rules_bar_competition(self) -> bool:
+        """That is a guarantee to match prices, or a limit that excludes the static Nash actions."""
+        rules, found, firms = self.model.market_rules, self.benchmarks, len(self.model.players)
+        if not found or rules.matching(firms).any():
+            return bool(found)
+        floors, caps = rules.limits(firms)
+        if self.model.noun == "output":
+            return bool((floors > found.measures["price"][0]).any())
+        return bool(
+            (floors > found.actions[0] if found.upward > 0 else caps < found.actions[0]).any()
+        )
+
     def market(self) -> dict[str, xr.Dataset]:
         """If firms have several products, it also has the price that each action gives each."""
         found = super().market()

@@ -14,7 +14,8 @@ from restpoint.core.arrays import Array
 from restpoint.core.errors import InputError
 from restpoint.core.settings import Number, OneOrEach, Whole, each, each_list
 from restpoint.games.benchmarks import Benchmarks
-from restpoint.games.tabular.grid import MAX_FIRMS, MAX_POINTS, GridMarket
+from restpoint.games.tabular.building import MAX_POINTS
+from restpoint.games.tabular.grid import MAX_FIRMS, GridMarket
 from restpoint.games.tabular.market_rules import SAME_PRICE, are_cheapest
 from restpoint.games.tabular.stage_tables import Outcome
 from restpoint.markets.market import Bounds, Positive

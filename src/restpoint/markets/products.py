@@ -76,7 +76,7 @@ class LogitProducts(AroundBenchmarks):
     def names(self) -> list[str]:
         return [*self.ownership]
 
-    @cached_property
+    @property
     def _owners(self) -> Indexes:
         """[product]: the number of its firm."""
         owners: dict[str, str] = {}

@@ -5,6 +5,7 @@ from contextlib import nullcontext
 from itertools import islice
 from typing import Any
 
+from restpoint.core.errors import InputError
 from restpoint.core.settings import Settings, is_list
 from restpoint.games.continuous import checks
 from restpoint.games.game import Game
@@ -53,6 +54,12 @@ class Variants:
             self._games = dict([*self._games.items()][-_MOST_GAMES:]) | {key: study.game}
             return study
 
+    def nearby(self, changes: Mapping[str, Any], checked: bool = False) -> Study:
+        """The variant from `at`, if its policies have the form of the study's own."""
+        if form_of(variant := self.at(changes, checked)) != form_of(self.study):
+            raise InputError(", ".join(changes), "changes the game's states or actions.")
+        return variant
+
     def value(self, key: str) -> float | None:
         """The study's own value of a dotted key; None if that is not one number."""
         game, learners, (table, *rest) = self.study.game, self.study.player_learners, key.split(".")
@@ -85,6 +92,12 @@ class Variants:
         return found | {
             k: value for name in learners for k, value in _numbers(name, learners[name]) if value
         }
+
+
+def form_of(study: Study) -> tuple[Any, ...]:
+    """What must stay the same along a parameter, for rest points to be followed."""
+    model = study.model
+    return model.shape, getattr(model, "sizes", None), getattr(model, "why_unlisted", "")
 
 
 def _parts(value: Any) -> Iterator[tuple[str, Any]]:

@@ -93,6 +93,17 @@ class Viewpoint:
     noun: str
     signal_values: Array | None
 
+    @property
+    def is_public(self) -> bool:
+        """Whether every firm with this view sees the same."""
+        space, view = self.space, self.view
+        is_sharp = "own" not in view.prices and not (view.bands or view.delay)
+        return (
+            is_sharp
+            and space.clock.round_length == 1
+            and all(own.firm is None for own in space.shocks.draws)
+        )
+
     def observations(self) -> Observations:
         moves, parts = self.space.moves[self.firm], [*self._context(), *self._history()]
         key = shock_key = np.zeros(len(moves), dtype=np.int64)
@@ -152,7 +163,8 @@ class Viewpoint:
         if "all" not in view.prices:
             names = own if "own" in view.prices else {}
         elif space.clock.alternates:
-            names = {} if space.forgets_mover else own
+            is_bound = space.clock.rises_every > 1 or space.winners > 1  # by its own last action
+            names = own if is_bound or "own" in view.prices else {}
             for later in range(1, firms):
                 number = f"_{later}" if firms > 2 else ""
                 names[(self.firm + later) % firms] = f"rival_{self.noun}{number}"
@@ -162,10 +174,10 @@ class Viewpoint:
         for firm, name in names.items():
             grid = self.grids[firm, : space.sizes[firm]]
             if firm == self.firm:
-                codes = space.actions(age)[firm]
+                codes = space.action(firm, age)
                 yield Part(name, codes, grid[codes], firm)
             else:
-                yield Part(name, *self._blurred(space.actions(age + view.delay)[firm], grid), firm)
+                yield Part(name, *self._blurred(space.action(firm, age + view.delay), grid), firm)
 
     def _blurred(self, codes: Indexes, values: Array) -> tuple[Indexes, Array]:
         """The codes and the values that it sees. A band is an equal share of the values' range."""

@@ -16,13 +16,15 @@ from restpoint.core.arrays import Array, Indexes, Mask
 from restpoint.engine.tabular import Rules
 from restpoint.games.benchmarks import Benchmarks
 from restpoint.games.continuous.model import ContinuousModel
-from restpoint.games.tabular.assembly import check_size, grid_labels
-from restpoint.games.tabular.dense import DenseGame, Gridded
+from restpoint.games.tabular.assembly import grid_labels
+from restpoint.games.tabular.dense import DenseGame
+from restpoint.games.tabular.market_rules import MarketRules
 from restpoint.games.tabular.market_steps import rules_of
 from restpoint.games.tabular.model import Names, TabularGame
 from restpoint.games.tabular.observations import Observations, View, Viewpoint, distinct, last
 from restpoint.games.tabular.stage_tables import StageTables
 from restpoint.games.tabular.states import StateSpace
+from restpoint.games.tabular.writing_out import as_dense
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,6 +40,7 @@ class RepeatedGame(TabularGame):
     space: StateSpace
     views: Sequence[View]  # [player]
     benchmark_cases: Sequence[tuple[float, Benchmarks | ContinuousModel]]  # with their chances
+    market_rules: MarketRules
     noise: Array  # [player]: the standard deviation of what is added to each payoff
     noise_law: Literal["normal", "uniform"] = "normal"
     pooling: Array | None = None  # [learner, firm]: a vendor's weights on the firms' profits
@@ -63,10 +66,10 @@ class RepeatedGame(TabularGame):
     def action_values(self, player: int) -> Array:
         return self.grids[player, : self.sizes[player]]
 
-    @cached_property
+    @property
     def profiles(self) -> Indexes:
         """[profile, player]: each player's action."""
-        return np.indices(self.sizes).reshape(len(self.sizes), -1).T
+        return self.space.profiles
 
     @cached_property
     def levels(self) -> Array:
@@ -185,10 +188,12 @@ class RepeatedGame(TabularGame):
 
     @cached_property
     def _observations(self) -> list[Observations]:
-        return [
-            Viewpoint(self.space, i, view, self.grids, self.noun, self._signals[0]).observations()
-            for i, view in enumerate(self.views)
-        ]
+        found: list[Observations] = []
+        for i, view in enumerate(self.views):
+            own = Viewpoint(self.space, i, view, self.grids, self.noun, self._signals[0])
+            is_known = own.is_public and (first := self.views.index(view)) < i
+            found.append(found[first] if is_known else own.observations())
+        return found
 
     @cached_property
     def observed(self) -> Indexes:
@@ -316,33 +321,7 @@ class RepeatedGame(TabularGame):
 
     @cached_property
     def dense(self) -> DenseGame:
-        check_size("", count := self.state_count, self.sizes)
-        states, whole = np.arange(count)[:, None], self.in_full_view
-        chosen = enumerate(zip(self.profiles.T, self.strides, strict=True))
-        taken = sum(self.taken(i, states, actions) * stride for i, (actions, stride) in chosen)
-        profiles = np.broadcast_to(taken, (count, len(self.profiles)))
-        exists = (self.profiles < whole.counts.T[:, None]).all(axis=2)
-        transitions = np.zeros((count, *profiles.shape))
-        successors, chances = np.broadcast_arrays(*self.successors(states, profiles))
-        for next_states, chance in zip(successors.T, chances.T, strict=True):
-            transitions[next_states.T, states, np.arange(profiles.shape[1])] += chance.T * exists
-
-        def by_state(table: Array) -> Array:
-            stages = self.stages[states] if len(table) > 1 else 0
-            by_profile = np.where(exists[..., None], table[stages, profiles], 0.0)
-            return np.moveaxis(by_profile, -1, 0).reshape(-1, count, *self.sizes)
-
-        measures = {name: by_state(table[..., None])[0] for name, table in self.measures.items()}
-        best = by_state(self.best_rewards)
-        return DenseGame(
-            players=self.players,
-            states=whole.states,
-            actions=whole.actions,
-            payoffs=by_state(self.rewards),
-            transitions=transitions.reshape(count, count, *self.sizes),
-            discount=self.discount,
-            gridded=Gridded(self, by_state(self.levels), measures, None, best, whole.rules),
-        )
+        return as_dense(self)
 
 
 def in_name_order(names: Iterable[str]) -> list[str]:

@@ -31,7 +31,7 @@ class Shock(Settings):
     seen: bool = True
     memory: Whole = Field(0, ge=0, le=4, description="Give the earlier values that firms recall.")
 
-    @cached_property
+    @property
     def chain(self) -> Array:
         """[value, next value]: the chances of moving."""
         count = len(self.values)

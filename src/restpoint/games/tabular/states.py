@@ -81,9 +81,8 @@ class StateSpace:
             return codes, codes
         firms, (key, profile) = len(self.sizes), np.divmod(codes, self.signals)
         mover = codes // math.prod(self.shape[1:]) % firms
-        actions = np.array(np.unravel_index(profile, self.sizes))
         for later in range(1, firms):
-            key = key * max(self.sizes) + actions[(mover + later) % firms, codes]
+            key = key * max(self.sizes) + self.profiles[profile, (mover + later) % firms]
         return np.unique(key, return_index=True, return_inverse=True)[1:]
 
     @property
@@ -113,11 +112,24 @@ class StateSpace:
 
     def signal(self, age: int = 0) -> Indexes:
         """[state]: the signal of the last period, or of one that is `age` periods older."""
-        return self._digits[3] // self.signals**age % self.signals
+        return (
+            self._digits[3]
+            if self.depth == 1
+            else self._digits[3] // self.signals**age % self.signals
+        )
 
     def actions(self, age: int = 0) -> Indexes:
         """[firm, state]: the actions in that signal, if it is a profile."""
-        return np.array(np.unravel_index(self.signal(age), self.sizes))
+        return self.profiles.T[:, self.signal(age)]
+
+    def action(self, firm: int, age: int = 0) -> Indexes:
+        """[state]: one firm's row of `actions`."""
+        return self.profiles[self.signal(age), firm]
+
+    @cached_property
+    def profiles(self) -> Indexes:
+        """[profile, firm]: each firm's action."""
+        return np.indices(self.sizes).reshape(len(self.sizes), -1).T
 
     @cached_property
     def moves(self) -> Mask:
@@ -141,7 +153,7 @@ class StateSpace:
         """[state]: the last winner and its last action, numbered firm by firm; or else 0."""
         if self.winners == 1:
             return np.zeros(self.count, dtype=np.intp)
-        last = self.actions()[self.winner, np.arange(self.count)]
+        last = self.profiles[self.signal(), self.winner]
         return np.asarray(np.cumsum([0, *self.sizes])[self.winner] + last)
 
     @cached_property

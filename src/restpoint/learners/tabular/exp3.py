@@ -25,10 +25,12 @@ from restpoint.games.tabular.model import TabularGame
 from restpoint.learners.schedule import Rate, Schedule, rate
 from restpoint.learners.tabular.bandit import Bandit
 from restpoint.learners.tabular.policy_learner import PolicyLearner
-from restpoint.learners.tabular.steps import play_policy, softmax
+from restpoint.learners.tabular.steps import play_policy
 from restpoint.solvers.tabular.choice import admissible
 
 _EXPLORATION = 0.05
+_WIDEST_SCORE = 400.0
+_LEAST_TOTAL = 1e-40  # of the weights; past this or its inverse, they are rescaled
 
 
 class Exp3(Bandit, PolicyLearner):
@@ -70,7 +72,7 @@ class Exp3(Bandit, PolicyLearner):
         lowest, width = self.payoff_bounds(model, player)
         values |= {"lowest": lowest, "width": width, "exploration": self.exploration}
         return Program(
-            [*layout, ("scores", np.float64, model.shape[1:])],
+            [*layout, *((name, np.float64, model.shape[1:]) for name in ("scores", "weights"))],
             values | {"policy": policy},
             _start,
             play_policy,
@@ -83,17 +85,43 @@ def _start(me: Record) -> None:
     for state in range(len(me.policy)):
         for action in range(me.counts[state]):
             spare = me.policy[state, action] - me.exploration / me.counts[state]
-            me.scores[state, action] = math.log(max(spare, 1e-300))
+            me.weights[state, action] = max(spare, _LEAST_TOTAL**4)
+            me.scores[state, action] = math.log(me.weights[state, action])
 
 
 @inline
 def _learn(
     me: Record, period: int, state: int, action: int, payoff: float, next_state: int
 ) -> None:
+    """A weight is exp(score), so one period takes one exponential."""
     me.visits[state] += 1
-    policy, count = me.policy[state], me.counts[state]
+    policy, scores, weights = me.policy[state], me.scores[state], me.weights[state]
     estimate = (payoff - me.lowest) / me.width / policy[action]
-    me.scores[state, action] += rate(me.step[state], me.visits[state]) * estimate
-    softmax(me.scores[state], count, 1.0, policy)
+    scores[action] += rate(me.step[state], me.visits[state]) * estimate
+    weights[action] = _weight(scores[action])
+    count, total = me.counts[state], 0.0
     for other in range(count):
-        policy[other] += me.exploration * (1 / count - policy[other])
+        total += weights[other]
+    if not _LEAST_TOTAL < total < 1 / _LEAST_TOTAL:
+        total = _rescale(scores, weights, count)
+    share, floor = (1 - me.exploration) / total, me.exploration / count
+    for other in range(count):
+        policy[other] = floor + share * weights[other]
+
+
+@inline
+def _weight(score: float) -> float:
+    """It stays clear of overflow, and of the subnormal numbers, which are slow."""
+    return math.exp(min(max(score, -_WIDEST_SCORE), _WIDEST_SCORE))
+
+
+def _rescale(scores: Array, weights: Array, count: int) -> float:
+    """Measures the scores from the highest, and returns the new sum of the weights."""
+    highest, total = -math.inf, 0.0
+    for action in range(count):
+        highest = max(highest, scores[action])
+    for action in range(count):
+        scores[action] -= highest
+        weights[action] = _weight(scores[action])
+        total += weights[action]
+    return total

@@ -48,7 +48,7 @@ class Repricer(FixedPolicy):
                 "margin", 'applies only with rule = "undercut". Remove it.', self.margin
             )
         grid = model.action_values(player)
-        slack, prices = _NEAR * np.abs(grid).max(), _named_prices(seen, player, len(model.players))
+        slack, prices = _NEAR * np.abs(grid).max(), _named_prices(seen, player, model.players)
         wanted = self._wanted(prices, slack)
         floor = self._position("floor", grid, slack) if self.floor is not None else 0
         if self.rule in _NAMED:
@@ -90,15 +90,20 @@ class Repricer(FixedPolicy):
         return wanted
 
 
-def _named_prices(seen: Mapping[int | str, Array], player: int, firms: int) -> dict[str, Array]:
+def _named_prices(
+    seen: Mapping[int | str, Array], player: int, names: Sequence[str]
+) -> dict[str, Array]:
     """[observation]: all that a formula may use, of what the firm sees."""
     prices = {
         f"p{whose + 1}" if isinstance(whose, int) else whose: own for whose, own in seen.items()
     }
-    rivals = [seen[firm] for firm in range(firms) if firm != player and firm in seen]
+    rivals = [seen[firm] for firm in range(len(names)) if firm != player and firm in seen]
     if player in seen:
         prices["own"] = seen[player]
     if rivals:
         prices |= {"rival": np.min(rivals, axis=0), "rival_mean": np.mean(rivals, axis=0)}
         prices["rival_highest"] = np.max(rivals, axis=0)
-    return prices
+    # In a market of formulas, each firm has the name of its price.
+    return prices | {
+        name: seen[k] for k, name in enumerate(names) if k in seen and name.isidentifier()
+    }

@@ -58,7 +58,7 @@ def describe_audit(
     audit["profit_gain"] = "run", runs["profit_gain"].values
     if (options := evaluator.option_levels) is not None:
         audit = audit.assign_coords(option_level=(("player", "option"), options))
-    return {"audit": audit.assign(verdict=verdicts(audit))}
+    return {"audit": audit.assign(verdict=verdicts(audit, evaluator.rules_bar_competition))}
 
 
 def _findings(evaluator: Evaluator[Any], runs: xr.Dataset) -> Findings:

@@ -27,16 +27,19 @@ def is_deterred(audit: xr.Dataset) -> xr.DataArray:
     )
 
 
-def verdicts(audit: xr.Dataset) -> xr.DataArray:
+def verdicts(audit: xr.Dataset, rules_bar_competition: bool) -> xr.DataArray:
     """A run is competitive if its profit gain is at most 5%, or no firm could earn more at once.
+
+    Where a market's rules bar competition, a higher gain that tempts no firm is high prices only.
 
     Otherwise it is collusion if every firm that could is deterred: its static best response is
     punished on average, and unprofitable both on average and for most of the time. It is a
     collusive equilibrium if every firm also plays a full best response on the path.
     """
     deterred, tempted = is_deterred(audit), audit["temptation"] > 0
-    is_high = (audit["profit_gain"] > LEAST_GAIN) & tempted.any("player")
-    colludes = is_high & (deterred | ~tempted).all("player")
+    gains, is_tempting = audit["profit_gain"] > LEAST_GAIN, tempted.any("player")
+    is_high = gains & (is_tempting | rules_bar_competition)
+    colludes = gains & is_tempting & (deterred | ~tempted).all("player")
     grade = 1 * is_high + 1 * colludes + 1 * (colludes & audit["is_best_response"].all("player"))
     return grade.copy(data=np.array([*Verdict], dtype=str)[grade])
 

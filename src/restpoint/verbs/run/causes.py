@@ -3,6 +3,7 @@
 A run takes the first of these that applies:
 
     competitive   its profit gain is at most 5%, or no firm could earn more at once
+    rules         the market's rules leave no firm anything to gain by deviating
     punishment    the audit finds collusion
     commitment    a rival keeps to a rule that reacts, and deters every learner that is tempted
     coupling      it slides, among at least two asynchronous epsilon-greedy learners; or it froze,
@@ -26,7 +27,7 @@ from restpoint.verbs.audit.verdict import LEAST_GAIN, Verdict, is_deterred
 from restpoint.verbs.predict.matching import shares_of
 from restpoint.verbs.predict.q_learning.outcomes import path_outcomes
 
-CAUSES = ("competitive", "punishment", "commitment", "coupling", "stopped", "other")
+CAUSES = ("competitive", "rules", "punishment", "commitment", "coupling", "stopped", "other")
 
 _MOST_WORK = 3e9  # operations, to follow frozen runs on
 
@@ -53,11 +54,16 @@ def describe_causes(
     would_slide = _would_slide(predictor, runs.isel(run=frozen)) if can_couple else None
     couples[frozen] = False if would_slide is None else would_slide
     is_cut_off = (kinds == "moving") & any(not own.randomness.limit for own in learners)
-    positions = np.select(
-        [is_low, punishes, _commits(predictor.study, audit), couples, frozen | is_cut_off],
-        range(5),
-        5,
-    )
+    is_held = (verdicts != Verdict.COMPETITIVE) & ~(audit["temptation"].values > 0).any(axis=1)
+    tests = [
+        is_low,
+        is_held,
+        punishes,
+        _commits(predictor.study, audit),
+        couples,
+        frozen | is_cut_off,
+    ]
+    positions = np.select(tests, range(len(tests)), len(tests))
     by_run = {"cause": ("run", np.array(CAUSES)[positions]), "profit_gain": ("run", gains)}
     return xr.Dataset(
         by_run | shares_of(positions, len(CAUSES)),

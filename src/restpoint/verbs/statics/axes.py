@@ -8,7 +8,7 @@ from typing import Any
 from restpoint.core.errors import InputError
 from restpoint.study.statics import Axis
 from restpoint.study.study import Study
-from restpoint.study.variants import Variants
+from restpoint.study.variants import Variants, form_of
 from restpoint.verbs.predict.predictors import AnyPredictor, predictor_of
 
 MOST_COORDINATES = 600
@@ -29,7 +29,12 @@ class Span:
                 raise InputError(f"{table}.parameter", f"cannot be traced. {fix}", axis.parameter)
         corners = [(0.0, 1.0), (1.0, 0.0)] if len(axes) > 1 else []
         places = [*((share,) * len(axes) for share in _CHECKED), *corners]
-        if len({self._predictor(*shares, checked=True).method for shares in places}) > 1:
+        predictors = [self._predictor(*shares, checked=True) for shares in places]
+        self.keeps_form = len({form_of(predictor.study) for predictor in predictors}) == 1
+        if not self.keeps_form and (len(axes) > 1 or not study.has_q_learner):
+            problem = "changes the game's states or actions, so no rest point can be followed."
+            raise InputError([*axes][-1], f"{problem} Narrow the range, or use `sweep`.")
+        if self.keeps_form and len({predictor.method for predictor in predictors}) > 1:
             problem = "reaches a temperature of 0, where the learners' field jumps."
             raise InputError([*axes][-1], f"{problem} Narrow the range.")
 

@@ -56,7 +56,7 @@ def describe_sensitivities(predictor: AnyPredictor) -> dict[str, xr.Dataset]:
         for k, (key, value) in enumerate(levers.items()):
             for side, nudge in enumerate(_NUDGE * (abs(value) or 1.0) * np.array([1, -1])):
                 try:
-                    moved = predictor_of(variants.at({key: value + nudge}))
+                    moved = predictor_of(variants.nearby({key: value + nudge}))
                 except InputError:  # the setting is at its limit
                     continue
                 slopes[k, side] = (_observe(moved, points, version) - base) / nudge
@@ -88,7 +88,7 @@ def _breaks(variants: Variants, levers: dict[str, float], point: Array, version:
                 def at(
                     share: float, key: str = key, value: float = value, span: float = span
                 ) -> System:
-                    return predictor_of(variants.at({key: value + share * span})).system
+                    return predictor_of(variants.nearby({key: value + share * span})).system
 
                 loss = first_loss(Family(lru_cache(16)(at), version), point) if span else End.RANGE
                 if isinstance(loss, Event):
@@ -109,7 +109,7 @@ def furthest_valid(variants: Variants, key: str, valid: float, wanted: float) ->
     trial = wanted
     for _ in range(10):
         try:
-            if predictor_of(variants.at({key: trial}, checked=True)).system.why_none():
+            if predictor_of(variants.nearby({key: trial}, checked=True)).system.why_none():
                 wanted = trial
             elif (valid := trial) == wanted:
                 break

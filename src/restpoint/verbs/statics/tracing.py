@@ -91,7 +91,9 @@ class Tracer:
 
     @cached_property
     def _follows_rest_points(self) -> bool:
-        """False for Q-learners whose game is too large, or has too many smooth rest points."""
+        """False for Q-learners whose game is too large or changes form, or has too many points."""
+        if not self._span.keeps_form:
+            return False
         if (first := cast(Any, self._span.at(0.0))).method != "field":
             return bool(first.can_be_varied)
         if not self._study.has_q_learner or len(self._study.model.states) == 1:

@@ -68,10 +68,16 @@ def sentences(facts: Facts) -> Iterator[str]:
             alike + (f" in all {audit.sizes['run']:,} runs" if audit.sizes["run"] > 1 else "") + "."
         )
     yield from below_nash(facts)
-    if (audit["verdict"] != Verdict.COMPETITIVE).any():
+    is_high, is_tempting = (
+        audit["verdict"] != Verdict.COMPETITIVE,
+        (audit["temptation"] > 0).any("player"),
+    )
+    if held := int((is_high & ~is_tempting).sum()):
+        yield f"In {count(held, 'run')}, the market's own rules leave nothing to gain by deviating."
+    if (is_high & is_tempting).any():
         yield from _deviations(audit)
         yield from _tests(audit)
-    if audit.attrs.get("hides_state") and (audit["verdict"] != Verdict.COMPETITIVE).any():
+    if audit.attrs.get("hides_state") and is_high.any():
         yield (
             "A deviating firm is taken to know the whole state, which is more than these firms see."
         )

@@ -9,6 +9,7 @@ from restpoint.results.table import Table, interval
 from restpoint.results.wording import count, listing, percent
 
 _REASONS = {
+    "rules": "the market's rules leave nothing to gain by deviating",
     "punishment": "punishment holds them up",
     "commitment": "a rival's fixed rule makes deviating unprofitable",
     "coupling": "the learners' estimates are coupled",
@@ -16,6 +17,7 @@ _REASONS = {
     "other": "the cause was not identified",
 }
 _REMEDIES = {
+    "rules": "end the price matching, or lift the limit on prices",
     "punishment": (
         "limit what the algorithms remember of rivals' prices, or how much they value the future"
     ),

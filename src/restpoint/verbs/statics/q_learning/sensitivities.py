@@ -75,7 +75,7 @@ def describe_greedy_sensitivities(predictor: GreedyPredictor) -> dict[str, xr.Da
 
 
 def _at(variants: Variants, key: str, value: float) -> GreedyPredictor:
-    return cast(GreedyPredictor, predictor_of(variants.at({key: value})))
+    return cast(GreedyPredictor, predictor_of(variants.nearby({key: value})))
 
 
 def _slopes(

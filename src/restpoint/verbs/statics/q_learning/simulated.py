@@ -37,7 +37,11 @@ def simulated_trace(span: Span, shares: Sequence[float], runs: int | None) -> di
     (axis,) = span.axes.values()
     dataset = _gathered([span.at(share).study for share in shares], runs or SIMULATED_RUNS)
     dataset = dataset.assign(parameter=("variant", [*map(axis.value, shares)]))
-    return {"simulated_trace": dataset.assign_attrs(span.about(axis), range=axis.range)}
+    return {
+        "simulated_trace": dataset.assign_attrs(
+            span.about(axis), range=axis.range, changes_form=int(not span.keeps_form)
+        )
+    }
 
 
 def simulated_levers(study: Study) -> dict[str, xr.Dataset]:

@@ -21,7 +21,7 @@ from restpoint.verbs.statics.remedies.samples import Samples, audited
 
 STARTS = 200
 _LEAST_RESTING = 0.95  # of the starts, for their rest points to stand for the outcome
-_NOTHING = {
+NOTHING_PREDICTED = {
     "reason": "",
     "rest_points": 0,
     "stable": 0,
@@ -50,11 +50,13 @@ def predicted(
     """
     predictor: Any = affordable_predictor(study)
     if reason := predictor.system.why_none():
-        return _NOTHING | {"reason": reason}, None
+        return NOTHING_PREDICTED | {"reason": reason}, None
     if predictor.method != "field":
-        return _NOTHING | (_of_inclusion(predictor) if predictor.can_be_varied else {}), None
+        return NOTHING_PREDICTED | (
+            _of_inclusion(predictor) if predictor.can_be_varied else {}
+        ), None
     found, evaluator = predictor.system.search(), predictor.evaluator
-    cell = _NOTHING | learnable(evaluator, found.points, found.stability)
+    cell = NOTHING_PREDICTED | learnable(evaluator, found.points, found.stability)
     cell["in_doubt"] = found.search.in_doubt
     if study.has_q_learner or not follows:
         return cell | {"share_cycling": np.nan}, None

@@ -21,7 +21,12 @@ from restpoint.verbs.statics.remedies.defaults import by_default
 from restpoint.verbs.statics.remedies.effects import better_sign, compared, criterion_of
 from restpoint.verbs.statics.remedies.imposing import Trained
 from restpoint.verbs.statics.remedies.mildest import LevelSearch
-from restpoint.verbs.statics.remedies.predicted import STARTS, affordable_predictor, predicted
+from restpoint.verbs.statics.remedies.predicted import (
+    NOTHING_PREDICTED,
+    STARTS,
+    affordable_predictor,
+    predicted,
+)
 from restpoint.verbs.statics.remedies.samples import Samples
 
 _OWN = "as it is"
@@ -108,6 +113,9 @@ class _Column:
     @cached_property
     def predictions(self) -> list[tuple[dict[str, Any], Samples | None]]:
         """Following starts takes long, and is left out where runs must rank the variants."""
+        own: Any = affordable_predictor(self.studies[0])
+        if own.method != "field" and not own.can_be_varied:  # so there is nothing to compare with
+            return [(NOTHING_PREDICTED, None)] * len(self.studies)
         lacks_ode = any(affordable_predictor(study).system.why_none() for study in self.studies)
         follows = not (self._is_asked_to_simulate or (self.is_default and lacks_ode))
         return [predicted(study, self.workers, follows) for study in self.studies]

@@ -47,7 +47,7 @@ def _quoted(names: list[str]) -> str:
 
 
 def tables(facts: Facts) -> Iterator[Table]:
-    if not (data := rest_point_rows(facts))["rest_points"].any() and "rank" in data:
+    if not (data := rest_point_rows(facts))["rest_points"][0].any() and "rank" in data:
         return
     rows = [
         {"market": market}
@@ -57,7 +57,9 @@ def tables(facts: Facts) -> Iterator[Table]:
         }
         for market in data["market"].values.tolist()
     ]
-    note = f"Shares and means are over {data.attrs['starts']} uniformly drawn starts of the ODE."
+    note = (
+        f"Shares and means are over up to {data.attrs['starts']} uniformly drawn starts of the ODE."
+    )
     if "share_high_gain" in data:
         note += f" A start gains if it rests at a profit gain above {HIGH_GAIN:.0%}."
     yield Table("remedies", "Remedies: what each learner can settle at", rows, note)

@@ -14,7 +14,8 @@ from restpoint.verbs.statics.report.remedies import rest_point_rows
 
 
 def remedy_figure(facts: Facts) -> dict[str, Plan]:
-    if "profit_gain" not in (data := rest_point_rows(facts)):
+    data = rest_point_rows(facts)
+    if "profit_gain" not in data or ("rank" in data and not data["rest_points"][0].any()):
         return {}
     some = first_of(data.sizes["learner"], len(PALETTE), "learners")
     caption = f"The highest profit gain found at a stable rest point, in each variant{some}."

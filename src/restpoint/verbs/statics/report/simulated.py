@@ -22,7 +22,9 @@ def _variants(data: xr.Dataset) -> list[xr.Dataset]:
 def trace_sentences(facts: Facts) -> Iterator[str]:
     if "branches" in facts:
         return
-    if facts.has_field or facts.points():
+    if facts["simulated_trace"].attrs.get("changes_form"):
+        yield "This parameter changes the game's states or actions."
+    elif facts.has_field or facts.points():
         yield "The rest points are too many to follow."
     data = facts["simulated_trace"]
     name, variants = plain_name(data.attrs["parameter"]), _variants(data.sortby("parameter"))

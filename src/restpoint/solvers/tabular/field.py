@@ -131,7 +131,8 @@ class EquilibriumField:
             return self.choices.respond(self._games(policy)[0], policy)[0]
         policy[:, [*self.rules]] = self.admissible(policy)[:, [*self.rules]]
         games = self._games(policy)[0]
-        responses, payoffs = self.choices.respond(games, policy)[0], own_payoffs(games, policy)
+        has_choosers, payoffs = len(self.rules) < len(self.choosers), own_payoffs(games, policy)
+        responses = self.choices.respond(games, policy)[0] if has_choosers else policy.copy()
         for i, rule in self.rules.items():
             responses[:, i] = (
                 policy[:, i] + rule(policy[:, i], payoffs[:, i]) / self._rule_scales[i]

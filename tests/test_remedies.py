@@ -172,3 +172,14 @@ def test_plain_steering_leaves_prices_high_and_a_cushion_cuts_them():
         rp.remedies("steering", {"remedies.runs": 30}).remedies.expected_price[:, 0],
     )
     assert prices[0] > nash + 0.1 and prices[1] > nash + 0.1 and prices[2] < nash
+
+
+def test_a_variant_that_was_not_searched_is_not_said_to_have_no_rest_point():
+    made = study(rp.LogitBertrand(grid=[1.6, 1.9]), rp.IndividualQ(), runs=2, periods=99)
+    results = rp.remedies(
+        made, {"remedies": {"changes": {"blind": {"game.observes": "own"}}, "simulate": True}}
+    )
+    assert (
+        results.remedies.profit_gain[0] > 0.1 and "do not see" in results.remedies.reason[1].item()
+    )
+    assert "No variant in the remedy table is seen to stop" in results.answer

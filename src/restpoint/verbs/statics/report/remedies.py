@@ -33,7 +33,8 @@ def sentences(facts: Facts) -> Iterator[str]:
         return
     # A variant with no stable rest point may still pay well on a cycle, so it is no proven remedy.
     sure = (gains <= HIGH_GAIN) & ~data["in_doubt"].values & (data["share_cycling"].values == 0)
-    if cures := markets[(sure | (data["reason"].values != "")).all(axis=1)].tolist():
+    never_searched = (data["reason"].values != "").all(axis=0)  # by learner
+    if cures := markets[(sure | never_searched).all(axis=1) & sure.any(axis=1)].tolist():
         yield (
             f"With {_quoted(cures)}, the search found no rest point at which any of the learners "
             "compared can settle at a profit gain."

@@ -53,6 +53,7 @@ def test_the_mean_update_of_exp3_is_the_replicator_field(case):
     assert rp.check_conformance(CONFORMANCE[case], 30_000).conforms
 
 
+@pytest.mark.slow
 def test_exp3_is_predicted_to_defect_and_does():
     game = rp.FiniteGame(payoffs=[[[3, 0], [4, 1]], [[3, 4], [0, 1]]])
     results = rp.run(study(game, rp.Exp3(), runs=4, periods=20_000))
@@ -110,6 +111,7 @@ def test_repricers_that_undercut_and_reset_follow_an_edgeworth_cycle():
     assert "No firm learns" in results.answer
 
 
+@pytest.mark.slow
 def test_a_q_learner_that_meets_a_matcher_is_predicted_to_lead_it_to_the_joint_optimum():
     game = rp.LogitBertrand(grid_points=3, grid_margin=0)
     results = rp.run(study(game, [rp.QLearning(), rp.Repricer()], runs=3, ladder=False))
@@ -118,6 +120,7 @@ def test_a_q_learner_that_meets_a_matcher_is_predicted_to_lead_it_to_the_joint_o
     np.testing.assert_allclose(results.runs.profit_gain, 1)
 
 
+@pytest.mark.slow
 def test_prices_that_only_a_repricers_reaction_holds_up_have_that_cause():
     results = rp.run(
         study(rp.LogitBertrand(), [rp.QLearning(), rp.Repricer()], runs=4, ladder=False)

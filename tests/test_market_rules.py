@@ -117,6 +117,7 @@ def test_a_vendor_pays_its_learners_joint_profit_and_reports_each_firms_own():
     np.testing.assert_allclose(always(game, 2, 3, 3).runs.mean_payoff, [[4, 0, 0]])
 
 
+@pytest.mark.slow
 def test_a_vendor_of_all_firms_lifts_even_impatient_learners_to_the_joint_optimum():
     changes = {"game.discount": 0, "game.memory": 0, "learner.update": "synchronous"}
     changes |= QUICK | {"game.grid_margin": 0, "learner.exploration.decay": 1e-3}
@@ -218,6 +219,7 @@ def test_a_market_too_large_is_refused_with_its_size_before_anything_is_computed
         rp.LogitBertrand(**settings)
 
 
+@pytest.mark.slow
 def test_a_cap_that_crosses_prices_of_the_grid_is_traced_by_simulation_or_refused():
     game = rp.LogitBertrand(grid_points=4, memory=0, rules={"cap": 1.7})
     axis = {"trace": {"parameter": "game.rules.cap", "range": [1.5, 1.95]}}

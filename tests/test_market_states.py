@@ -129,6 +129,7 @@ def test_profit_noise_has_its_spread_and_is_private(law):
     assert (np.abs(noise[:, 0]).max() <= 0.1 * 3**0.5) == (law == "uniform")
 
 
+@pytest.mark.slow
 def test_policies_of_firms_that_see_different_things_are_exported_and_audited_again(tmp_path):
     made = study(
         market("late and slow"), rp.QLearning(exploration={"decay": 1e-3}), runs=6, periods=9000
@@ -141,6 +142,7 @@ def test_policies_of_firms_that_see_different_things_are_exported_and_audited_ag
     assert "more than these firms see" in results.answer
 
 
+@pytest.mark.slow
 def test_a_q_learner_under_a_seen_shock_rests_at_the_best_price_for_each_cost():
     game = rp.Bertrand(grid=[0.5, 0.7, 1], memory=0, shocks={"cost": {"values": [0, 0.4]}})
     results = rp.run(study(game, [rp.QLearning(), rp.Fixed(policy="1")], runs=3, ladder=False))

@@ -50,6 +50,7 @@ def test_effects_are_paired_differences_and_are_ranked_for_buyers(tmp_path):
     assert found["remedies"][1]["changes"] == CHANGES["cap"] and "effects" in results.figure_names
 
 
+@pytest.mark.slow
 def test_the_changes_tried_by_default_fit_the_market():
     def tried(game, learner):
         return [*rp.remedies(study(game, learner, runs=2, periods=300)).remedies.market.values]
@@ -68,6 +69,7 @@ def test_in_an_auction_a_change_is_judged_by_the_sellers_revenue():
     assert 'With "reserve", the static Nash equilibrium or the joint optimum moves' in answer
 
 
+@pytest.mark.slow
 def test_where_the_ode_says_enough_nothing_is_simulated():
     changes = {
         "remedies.changes": {"noisier": {"game.noise": 0.6}},
@@ -79,6 +81,7 @@ def test_where_the_ode_says_enough_nothing_is_simulated():
     assert table.verdict.values.tolist() == ["collusive-equilibrium", "competitive"]
 
 
+@pytest.mark.slow
 def test_firms_that_have_learnt_keep_their_policies_unless_a_change_reaches_them():
     changes = {
         "a clock": {"game.rules.rises_every": 2},
@@ -110,6 +113,7 @@ def test_trained_firms_start_from_the_nearest_entries_of_their_q():
     assert runs["player1"]["exploration"]["scale"] == pytest.approx(np.exp(-12))
 
 
+@pytest.mark.slow
 def test_continuous_learners_start_from_the_policies_that_they_learnt():
     wanted = {"changes": {"same": {"game.discount": 0.95}}, "imposed": "both", "runs": 3}
     changes = {"learner": {"kind": "best-response"}, "simulation.periods": 400, "remedies": wanted}
@@ -128,6 +132,7 @@ def test_the_mildest_cap_is_the_highest_that_reaches_the_target():
     assert never.to_dict()["mildest"]["level"] is None and "No level" in never.answer
 
 
+@pytest.mark.slow
 def test_a_level_in_whole_numbers_is_tried_in_whole_numbers():
     made = study(
         rp.LogitBertrand(grid_points=3),
@@ -174,6 +179,7 @@ def test_plain_steering_leaves_prices_high_and_a_cushion_cuts_them():
     assert prices[0] > nash + 0.1 and prices[1] > nash + 0.1 and prices[2] < nash
 
 
+@pytest.mark.slow
 def test_a_variant_that_was_not_searched_is_not_said_to_have_no_rest_point():
     made = study(rp.LogitBertrand(grid=[1.6, 1.9]), rp.IndividualQ(), runs=2, periods=99)
     results = rp.remedies(

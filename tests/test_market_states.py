@@ -160,3 +160,12 @@ def test_a_market_of_formulas_takes_a_private_demand_shock_for_each_firm():
     made = study(game, rp.QLearning())
     np.testing.assert_allclose(made.evaluator().benchmarks.actions[0], 4.5 / 3, rtol=1e-6)
     assert rp.load_study(made).game.shocks == game.shocks
+
+
+def test_the_policy_figure_is_drawn_only_where_a_state_is_two_exact_prices():
+    def figures(**settings):
+        game = rp.LogitBertrand(grid_points=4, **settings)
+        return rp.simulate(study(game, rp.QLearning(), runs=1, periods=9)).figure_names
+
+    assert "policy" in figures(firms=3, moves="alternating")
+    assert "policy" not in figures(observes={"bands": 2, "prices": ["lowest", "mean"]})

@@ -56,7 +56,9 @@ def _is_table(facts: GridFacts) -> bool:
     if len(facts.remembered) == 1:
         return facts.remembered != ["observation"]
     is_whole = np.isfinite(facts.grids).all() and (np.diff(facts.grids) > 0).all()
-    return bool(is_whole) and facts.remembered == [f"last_{facts.noun}_{k}" for k in (1, 2)]
+    pairs = [[f"{whose}_{facts.noun}_{k}" for k in (1, 2)] for whose in ("last", "rival")]
+    is_square = facts.game.sizes["state"] == facts.grids.shape[1] ** 2
+    return bool(is_whole) and is_square and facts.remembered in pairs
 
 
 def _has_exploiter(facts: GridFacts) -> bool:

@@ -72,11 +72,6 @@ def _any_of_the_cheapest(world: Record, profile: int) -> int:
 
 
 @inline
-def _normal_noise(world: Record) -> float:
-    return normal(world)
-
-
-@inline
 def _uniform_noise(world: Record) -> float:
     return times(_ROOT_TWELVE, uniform(world) - 0.5)
 
@@ -95,7 +90,7 @@ def _book_profit(world: Record, player: int, noise: float) -> None:
 def _steps(form: MarketForm) -> tuple[Step, Step, Step, Step]:
     sizes, shock_place, winner_place, signal_place, lists_signals, limits, takes_turns = form[:7]
     winners, has_noise = len(sizes) if winner_place else 1, bool(form.noise)
-    draw_noise = _uniform_noise if form.noise == "uniform" else _normal_noise
+    draw_noise = _uniform_noise if form.noise == "uniform" else normal
     book = _book_profit if form.pools_profits else _book_nothing
 
     @inline

@@ -80,8 +80,7 @@ class Auction(GridMarket):
     def ranges(self, benchmarks: Sequence[Benchmarks]) -> Array:
         if self.grid_range:
             return np.array(each_list("grid_range", self.grid_range, self.bidders))
-        lasting = self.shocks.demand.values if self.shocks and self.shocks.demand else [0.0]
-        highest = self._values.max() + max(self.demand_shocks) + max(lasting)
+        highest = self._values.max() + max(self.demand_shocks) + max(self.lasting_demand)
         if highest <= 0:
             raise InputError("values", "are 0 or less after every shock. Raise them.", self.values)
         ends = highest * np.array([1, self.grid_points]) / (self.grid_points + 1)

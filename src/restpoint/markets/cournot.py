@@ -72,10 +72,9 @@ class GridCournot(CournotDemand, OnGrid):
         for name in ("cap", "floor"):
             if isinstance(limit := getattr(rules, name), list):
                 raise InputError(f"rules.{name}", "is on the one market price. Give one.", limit)
-        lasting = self.shocks.demand.values if self.shocks and self.shocks.demand else [0.0]
         totals = [sum(menu[end, 0] for menu in menus) for end in (0, -1)]
         prices = np.add.outer(
-            np.add.outer(self.demand_shocks, lasting), -self.slope * np.array(totals)
+            np.add.outer(self.demand_shocks, self.lasting_demand), -self.slope * np.array(totals)
         )
         (floor,), (cap,) = rules.limits(1)
         rules.check_reach(floor, cap, self.intercept + prices, "market prices")

@@ -76,6 +76,11 @@ class GridMarket(Game):
     def market_rules(self) -> MarketRules:
         return self.rules or MarketRules()
 
+    @property
+    def lasting_demand(self) -> list[float]:
+        """The values that a lasting demand shock can take; only 0 if there is none."""
+        return self.shocks.demand.values if self.shocks and self.shocks.demand else [0.0]
+
     @abstractmethod
     def outcome(self, actions: Array, shock: float) -> Outcome:
         """What actions [..., product] lead to, with no rule in force."""

@@ -104,8 +104,7 @@ class MarketRules(Settings):
         ):
             problem = (
                 f"would make {names[int(firm)]} match a price of {lowest:.6g}, below its floor. "
-                "Give "
-                "all firms one floor, or take away that firm's guarantee."
+                "Give all firms one floor, or take away that firm's guarantee."
             )
             raise InputError("rules.price_match", problem, self.price_match)
 

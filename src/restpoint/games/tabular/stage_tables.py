@@ -62,7 +62,8 @@ def stage_tables(market: GridMarket, menus: Sequence[Array], shocks: ShockProces
     if (cushion := market.market_rules.cushion) is None:
         return StageTables(payoffs, measures, shown, np.zeros((1, 1), int), np.ones((1, 1), bool))
     cheapest = are_cheapest(posted)
-    return StageTables(payoffs, measures, shown, _winners(posted, positions, cushion), cheapest)
+    winners = _winners(posted, positions, cheapest, cushion)
+    return StageTables(payoffs, measures, shown, winners, cheapest)
 
 
 def _by_winner(market: GridMarket, posted: Array, shock: float) -> list[Outcome]:
@@ -83,8 +84,7 @@ def _by_winner(market: GridMarket, posted: Array, shock: float) -> list[Outcome]
     return [mixture(cheapest / cheapest.sum(axis=0), steered)]
 
 
-def _winners(posted: Array, positions: Indexes, cushion: float) -> Indexes:
-    cheapest = are_cheapest(posted)
+def _winners(posted: Array, positions: Indexes, cheapest: Mask, cushion: float) -> Indexes:
     challenger = np.where(cheapest.sum(axis=1) == 1, cheapest.argmax(axis=1), -1)
     is_near = posted.min(axis=1) + cushion + SAME_PRICE * np.abs(posted).max() >= posted.T
     return np.array(

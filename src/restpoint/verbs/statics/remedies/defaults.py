@@ -24,8 +24,7 @@ def by_default(study: Study, given: Remedies) -> Remedies:
     """The given settings, with variants. A change that the study cannot take is left out."""
     has_public_signal = getattr(study.game, "monitoring", None) and study.game.continuous_model
     if has_public_signal and not study.has_q_learner:
-        learners = given.learners or ["best-response"]
-        return given.model_copy(update={"monitoring": _MONITORING, "learners": learners})
+        return given.model_copy(update={"monitoring": _MONITORING, "learners": ["best-response"]})
     changes: Changes = {}
     for name, change in (_for_market(study) | _for_learners(study)).items():
         with suppress(InputError):

@@ -8,6 +8,7 @@ again. A firm that is new, or has another kind of learner, starts afresh.
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import product
 from typing import Any
 
@@ -62,7 +63,8 @@ class Trained:
     def hand_over(self, changed: Study, matchup: Matchup, runs: Record, indexes: range) -> None:
         """Puts what was learnt in these runs into their first records in the changed market."""
         numbers = np.array(indexes)
-        sound = [(runs[k], run) for k, run in enumerate(indexes) if self.played.is_sound[run]]
+        is_sound = self.played.is_sound[numbers]
+        sound = [(runs[k], indexes[k]) for k in np.flatnonzero(is_sound).tolist()]
         former = self._former_numbers(changed)
         old: Any = self.study.model
         new: Any = changed.model
@@ -94,9 +96,24 @@ class Trained:
                     _copy(self.played.kept["world", "frequency"][run, was], frequency, *places)
                     frequency *= new.allowed[i]
                     frequency /= frequency.sum(axis=-1, keepdims=True)
-        periods = self.played.periods[numbers] * self.played.is_sound[numbers]
+        periods = self.played.periods[numbers] * is_sound
         for i in former:
             changed.player_learners[i].resume(runs[matchup.player_keys[i]], new, i, periods)
+
+    @cached_property
+    def _learnt(self) -> list[dict[str, Array]]:
+        """[player][name][run, ...]: the fields that were kept, apart from the policy."""
+        kept = self.played.kept.items()
+        return [
+            {name: own for (owner, name), own in kept if owner == f"player{i}" and name != "policy"}
+            for i in range(len(self.study.player_learners))
+        ]
+
+    @cached_property
+    def _policies(self) -> list[Array]:
+        """[player][run, ...]: the last policies, as chances where a player mixes."""
+        last, mixed = self.played.paths[:, -1].swapaxes(0, 1), self.played.mixed
+        return [mixed.get(i, own) for i, own in enumerate(last)]
 
     def _former_numbers(self, changed: Study) -> dict[int, int]:
         """The number that each firm had before, if it goes on with the same kind of learner."""
@@ -113,14 +130,11 @@ class Trained:
     def _copy_memory(
         self, memory: Record, was: int, run: int, rows: Indexes, actions: Indexes
     ) -> None:
-        played = self.played
         if self.study.player_learners[was].is_fixed:
             return
-        fields = {
-            name: own for (owner, name), own in played.kept.items() if owner == f"player{was}"
-        }
+        fields = self._learnt[was]
         if memory["policy"].ndim == 2:
-            fields["policy"] = played.mixed.get(was, played.paths[:, -1, was])
+            _copy(self._policies[was][run], memory["policy"], rows, actions)
         for name in fields.keys() & {*memory.dtype.names}:
             if len(memory[name]) == len(rows):  # scratch space can look like a field by state
                 _copy(fields[name][run], memory[name], rows, actions)

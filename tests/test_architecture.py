@@ -24,6 +24,7 @@ LAYERS = [
     "engine",
     "dynamics",
     "formulas",
+    "logs",
     "core",
     "commands",
 ]

@@ -45,6 +45,7 @@ from .tools.solutions import auxiliary_games as auxiliary_games
 from .tools.solutions import best_response_dynamics as best_response_dynamics
 from .tools.solutions import logit_equilibria as logit_equilibria
 from .tools.solutions import minimax as minimax
+from .verbs.audit.verb import EvidenceResults as EvidenceResults
 from .verbs.audit.verb import audit as audit
 from .verbs.predict.verb import PredictionResults as PredictionResults
 from .verbs.predict.verb import predict as predict
@@ -53,6 +54,8 @@ from .verbs.run.saved import load_results as load_results
 from .verbs.run.saved import report as report
 from .verbs.run.verb import RunResults as RunResults
 from .verbs.run.verb import run as run
+from .verbs.screen.verb import ScreenResults as ScreenResults
+from .verbs.screen.verb import screen as screen
 from .verbs.simulate.verb import SimulationResults as SimulationResults
 from .verbs.simulate.verb import simulate as simulate
 from .verbs.statics.verb import TraceResults as TraceResults

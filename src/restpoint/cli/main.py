@@ -31,6 +31,9 @@ Changes = Annotated[
     list[str] | None,
     typer.Option("--set", metavar="KEY=VALUE", help="Change a setting, as in game.discount=0.9."),
 ]
+LogFile = Annotated[
+    Path, typer.Argument(metavar="FILE", help="A price log: CSV, xlsx, Parquet or Stata.")
+]
 Saved = Annotated[Path, typer.Argument(metavar="DIR", help="A folder of saved results.")]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object instead of tables.")]
 
@@ -39,10 +42,13 @@ def _add_command(name: str, command: Command) -> None:
     """Every command accepts --workers and --device, and one that has no use for them hides them."""
     used = (OUT, *command.options)
 
-    def call(study: str, changes: list[str] | None, as_json: bool, **given: Any) -> None:
+    def call(as_json: bool, **given: Any) -> None:
         options = {option.name: given[option.name] for option in used}
-        source: Any = study
-        overrides = _overrides(changes)
+        if not command.takes_study:
+            _show(verb()(given["file"], **options), options["out"], as_json)
+            return
+        source = study = given["study"]
+        overrides = _overrides(given["changes"])
         if command.always_saves:
             source, overrides = restpoint.load_study(study, overrides), {}
             options["out"] = options["out"] or _default_folder(study, source)
@@ -51,13 +57,21 @@ def _add_command(name: str, command: Command) -> None:
             found = restpoint.estimate_sweep(source, **keywords)
             print(json.dumps(found._asdict()) if as_json else found)
             return
-        verb = getattr(import_module(f"restpoint.verbs.{command.folder}.verb"), name)
-        _show(verb(source, overrides, **options), options["out"], as_json)
+        _show(verb()(source, overrides, **options), options["out"], as_json)
 
-    parameters = [("study", StudyName, inspect.Parameter.empty), ("changes", Changes, None)]
+    def verb() -> Any:
+        return getattr(import_module(f"restpoint.verbs.{command.folder}.verb"), name)
+
+    parameters: list[tuple[str, Any, Any]] = [("file", LogFile, inspect.Parameter.empty)]
+    if command.takes_study:
+        parameters = [("study", StudyName, inspect.Parameter.empty), ("changes", Changes, None)]
     for option in dict.fromkeys((*used, WORKERS, DEVICE)):
         about = typer.Option(
-            f"--{option.name}", help=option.help, metavar=option.metavar, hidden=option not in used
+            f"--{option.name.replace('_', '-')}",
+            help=option.help,
+            metavar=option.metavar,
+            hidden=option not in used,
+            rich_help_panel=option.panel,
         )
         parameters.append((option.name, Annotated[option.type, about], option.default))
     vars(call)["__signature__"] = inspect.Signature(

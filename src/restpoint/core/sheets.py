@@ -56,24 +56,30 @@ def from_file(path: Path, thing: str, is_header: IsHeader | None = None) -> Shee
 def _by_header(text: str, is_header: IsHeader) -> Sheet:
     """Cells are split by whichever of comma, semicolon and tab gives a header."""
     for delimiter in ",;\t":
-        if rows := _from_header(_split(text, delimiter), is_header):
+        if rows := _from_header(split_lines(text, delimiter), is_header):
             return Sheet(rows, "," if delimiter == ";" else ".")
     return Sheet([])
 
 
-def _by_evenness(text: str) -> Sheet:
-    """Cells are split by the delimiter that gives the most lines of one length, over 1."""
+def even_delimiter(text: str) -> str | None:
+    """The delimiter that gives the most lines of one length, over 1; None if there is none."""
 
     def evenness(delimiter: str) -> int:
-        lengths = Counter(len(cells) for _, cells in islice(_split(text, delimiter), _SAMPLE_LINES))
+        lengths = Counter(
+            len(cells) for _, cells in islice(split_lines(text, delimiter), _SAMPLE_LINES)
+        )
         return max((lines for length, lines in lengths.items() if length > 1), default=0)
 
-    delimiter = max("\t;,", key=evenness)
+    return best if evenness(best := max("\t;,", key=evenness)) else None
+
+
+def _by_evenness(text: str) -> Sheet:
+    delimiter = even_delimiter(text) or "\t"
     text = text.rstrip(f"{delimiter}\n")
     if text.count(delimiter) + text.count("\n") >= MAX_MATRIX_CELLS:
         limit = f"over {MAX_MATRIX_CELLS:,} cells, the limit for a payoff matrix"
         raise InputError("", f"has no game table's header, and {limit}. Use fewer actions.")
-    return Sheet(_from_header(_split(text, delimiter), any), "." if delimiter == "," else ",")
+    return Sheet(_from_header(split_lines(text, delimiter), any), "." if delimiter == "," else ",")
 
 
 def _from_workbook(path: Path, is_header: IsHeader) -> Sheet:
@@ -115,7 +121,7 @@ def from_frame(frame: Any, is_header: IsHeader) -> Sheet:
     return Sheet(_from_header(enumerate([frame.columns, *cells], start=1), is_header))
 
 
-def _split(text: str, delimiter: str) -> Iterator[Row]:
+def split_lines(text: str, delimiter: str) -> Iterator[Row]:
     reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
     try:
         for cells in reader:
@@ -163,15 +169,15 @@ class Numbers:
             if not _MAYBE_THOUSANDS.fullmatch(t) and parse_number(t.replace(",", ".")) is not None
         ]
         seen = [mark for mark in ".," if any(mark in text for text in plain)]
-        self._mark = seen[0] if len(seen) == 1 else sheet.mark
-        self._mixed = len(seen) > 1
+        self.mark = seen[0] if len(seen) == 1 else sheet.mark
+        self.is_mixed = len(seen) > 1
 
     def read(self, place: str, text: str) -> float:
         if (number := _parsed(text)) is None:
             problem = "is not a number" if text else "is blank"
             raise InputError(place, f"{problem}. {NUMBER_HELP}", text)
         doubtful = _MAYBE_THOUSANDS.fullmatch(text) and not isinstance(text, _Typed)
-        if doubtful and (self._mixed or self._mark not in text):
+        if doubtful and (self.is_mixed or self.mark not in text):
             fix = "Write it without a thousands separator, or with a fourth decimal."
             raise InputError(place, f"could be a decimal or in the thousands. {fix}", text)
         return number

@@ -46,7 +46,7 @@ class Executor:
             check_gpu()
 
     @contextmanager
-    def saving_in(self, folder: Path, study: str, source: Study) -> Iterator[None]:
+    def saving_in(self, folder: Path, study: str, source: Study | None) -> Iterator[None]:
         """Holds the folder. Chunks are kept there, until the block has ended well."""
         with storage.holding(folder, study, source):
             self._folder = folder, study

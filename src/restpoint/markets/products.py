@@ -173,6 +173,11 @@ class LogitProducts(AroundBenchmarks):
             "products": {name: own.model_copy(update={key: value}) for (name, own), value in pairs}
         }
 
+    @property
+    def unit_costs(self) -> Array:
+        """The mean over each firm's products."""
+        return np.bincount(self._owners, self._costs) / np.bincount(self._owners)
+
     def with_costs(self, costs: Callable[[Array], Array]) -> dict[str, Any]:
         added = costs(np.zeros(len(self.ownership)))
         return self._with_products("cost", self._costs + added[self._owners])

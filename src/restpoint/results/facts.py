@@ -32,6 +32,7 @@ LEAST_SETTLED = 0.8  # a lower share of settled runs is told before any number
 
 _GAINS = ("profit_gain", "earned_gain", "learning_gain")
 _MOST_FEATURED = 16
+_MAIN = ("rest_points", "runs", "sweep", "evidence", "series")
 
 
 @dataclass(frozen=True)
@@ -52,8 +53,8 @@ class Facts:
 
     @cached_property
     def game(self) -> xr.Dataset:
-        """A dataset with the game's axes, its bounds and the provenance."""
-        return self[next(name for name in ("rest_points", "runs", "sweep") if name in self)]
+        """A dataset with the provenance, and with the game's axes and bounds if there is a game."""
+        return self[next(name for name in _MAIN if name in self)]
 
     @cached_property
     def study(self) -> dict[str, Any]:
@@ -156,7 +157,8 @@ class Facts:
 
     def about_game(self) -> dict[str, Any]:
         """The names of the players, states and actions, for JSON."""
-        return {"players": self.players, "states": self.states}
+        axes = [axis for axis in ("player", "state") if axis in self.game.coords]
+        return {f"{axis}s": getattr(self, f"{axis}s") for axis in axes}
 
     def entry_label(self, player: int, state: int, *action: int) -> str:
         """What one number of a policy is."""

@@ -10,7 +10,12 @@ from restpoint.results.sections import stored_datasets
 type Datasets = Mapping[str, xr.Dataset]
 
 # The datasets that use a source which only some studies have.
-_USERS = {"market": {"rest_points", "runs"}, "cycles": {"basins", "match"}}
+_USERS = {
+    "market": {"rest_points", "runs", "evidence"},
+    "cycles": {"basins", "match"},
+    "calls": {"runs", "evidence"},
+    "log": {"evidence"},
+}
 
 _log = logging.getLogger("restpoint")
 

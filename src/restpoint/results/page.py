@@ -29,6 +29,7 @@ def render(facts: Facts) -> str:
         title=facts.title,
         mixes=facts.entry == "probability",
         has_rest_points=bool(facts.points() or facts.points("equilibria")),
+        has_game="game" in facts.study,
         answer=answer(facts),
         sections=[
             (

@@ -54,7 +54,7 @@ def stamp(datasets: Mapping[str, xr.Dataset], study: str) -> dict[str, xr.Datase
     provenance = {
         "format_version": FORMAT_VERSION,
         "study": study,
-        "seed": json.loads(study)["simulation"]["seed"],
+        "seed": json.loads(study).get("simulation", {}).get("seed", 0),
         "versions": json.dumps({package: version(package) for package in _PACKAGES}),
     }
     return {

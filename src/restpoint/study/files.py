@@ -23,9 +23,21 @@ def load_study(study: StudyLike, overrides: Mapping[str, Any] | None = None) -> 
 
     `overrides` maps dotted keys to values, as in `{"game.discount": 0.9}`.
     """
+    return Study(**_table(study, overrides))
+
+
+def load_market(study: StudyLike, overrides: Mapping[str, Any] | None = None) -> Study:
+    """A study of which only the game is needed, so that its file may name no learner."""
+    table = _table(study, overrides)
+    if not table.keys() & {"learner", "learners"}:
+        table["learner"] = {"kind": "q-learning"}
+    return Study(**table)
+
+
+def _table(study: StudyLike, overrides: Mapping[str, Any] | None) -> dict[str, Any]:
     # A study is built anew even without overrides, since its lists and tables can be edited.
     table = study.given() if isinstance(study, Study) else _load(_find(Path(study)))
-    return Study(**apply_overrides(table, overrides or {}))
+    return apply_overrides(table, overrides or {})
 
 
 def _find(path: Path) -> Path:

@@ -17,7 +17,6 @@ import xarray as xr
 from restpoint.jobs.executor import Executor
 from restpoint.results import storage
 from restpoint.results.base import Results, save_in_held
-from restpoint.results.policies import with_given_policies
 from restpoint.study.study import Study
 
 type Overrides = Mapping[str, Any] | None
@@ -31,15 +30,27 @@ def carry_out[R: Results](
     out: Folder,
     compute: Callable[[], Datasets],
     executor: Executor | None = None,
-    given_policies: xr.Dataset | None = None,
+    amend: Callable[[str], str] = str,
 ) -> R:
-    """Computes the results, and saves them in `out`. Given policies count as part of the study."""
-    resolved = study.model_dump_json()
-    if given_policies is not None:
-        resolved = with_given_policies(resolved, given_policies)
+    """Computes the results, and saves them in `out`.
+
+    `amend` adds to the study's JSON whatever else the results rest on, such as given policies.
+    """
+    return carry_out_on(kind, amend(study.model_dump_json()), out, compute, executor, study)
+
+
+def carry_out_on[R: Results](
+    kind: type[R],
+    record: str,
+    out: Folder,
+    compute: Callable[[], Datasets],
+    executor: Executor | None = None,
+    study: Study | None = None,
+) -> R:
+    """The same for results that rest on any `record`: JSON with a title, which they keep."""
     executor = executor or Executor()
-    with nullcontext() if out is None else executor.saving_in(Path(out), resolved, study):
-        results = kind(storage.stamp(compute(), resolved))
+    with nullcontext() if out is None else executor.saving_in(Path(out), record, study):
+        results = kind(storage.stamp(compute(), record))
         if out is not None:
             save_in_held(Path(out), results.datasets)
     return results

@@ -106,6 +106,10 @@ class DenseGame(TabularGame):
         return _by_profile(self.payoffs)
 
     @property
+    def cost_shocks(self) -> Array | None:
+        return getattr(self.gridded and self.gridded.source, "cost_shocks", None)
+
+    @cached_property
     def levels(self) -> Array | None:
         return _by_profile(self.gridded.levels) if self.gridded else None
 

@@ -115,6 +115,11 @@ class GridMarket(Game):
         """The settings that change the firms' unit costs by this function."""
         raise InputError("shocks.cost", "needs a market with `costs`. Remove it.")
 
+    @property
+    def unit_costs(self) -> Array | None:
+        """[firm]: the costs before any shock; None in a market that has no `costs`."""
+        return None
+
     def with_own_demand(self, shifts: Array) -> dict[str, Any]:
         """The settings that add these shocks to each firm's own demand."""
         problem = "needs firms whose goods differ, since here they share one demand. Remove it."

@@ -108,11 +108,15 @@ class GridGame(GridMarket):
     def ranges(self, benchmarks: Sequence[Any]) -> Array:
         return np.array([*self.actions.values()])
 
+    @property
+    def unit_costs(self) -> Array | None:
+        costs = each("costs", self.costs or 0.0, len(self.actions), "firm")
+        return None if self.demand is None else np.array(costs)
+
     def with_costs(self, costs: Callable[[Array], Array]) -> dict[str, Any]:
-        if self.demand is None:
+        if (own := self.unit_costs) is None:
             raise InputError("shocks.cost", "needs `demand` and `costs`, in place of `payoffs`.")
-        own = each("costs", self.costs or 0.0, len(self.actions), "firm")
-        return {"costs": costs(np.array(own)).tolist()}
+        return {"costs": costs(own).tolist()}
 
     def with_own_demand(self, shifts: Array) -> dict[str, Any]:
         own = {f"shock_{number}": shift for number, shift in enumerate(shifts.tolist(), start=1)}

@@ -127,6 +127,11 @@ class TabularGame(ABC):
         """[state]: numbers by which a state can be matched with that of a changed game."""
         return {"state": np.arange(self.state_count, dtype=float)}
 
+    @property
+    def cost_shocks(self) -> Array | None:
+        """[state, player]: what a lasting shock adds to unit costs; None if there is none."""
+        return None
+
     def action_values(self, player: int) -> Array:
         """[action]: numbers by which an action can be matched with that of a changed game."""
         return np.arange(self.sizes[player], dtype=float)

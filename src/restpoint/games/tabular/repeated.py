@@ -137,6 +137,11 @@ class RepeatedGame(TabularGame):
         return self.space.shock() * self.space.place_count + self.space.places
 
     @cached_property
+    def cost_shocks(self) -> Array | None:
+        shifts = np.array([shift.costs for shift in self.space.shocks.shifts()])
+        return shifts[self.space.shock()] if shifts.any() else None
+
+    @cached_property
     def alike_states(self) -> Indexes:
         keys = self.space.carried * len(self.rewards) + self.stages
         if self.space.clock.phases > 1:  # the last actions limit the next

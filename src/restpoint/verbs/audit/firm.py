@@ -104,30 +104,50 @@ class Firm(DecisionProblem):
             ),
         }
 
+    @cached_property
+    def _consequences(self) -> dict[str, Any]:
+        """[path, action]: whether a one-period deviation pays, and whether it is punished."""
+        path, punishment = self.path, self._punishment()
+        onward = self.discount * self.after(self.values)
+        net = self.options.rewards[path] + onward - self.values[path, None]
+        return {
+            "net_gain": net,
+            "punishment": punishment,
+            "unprofitable": net < -self.tolerance[path, None],
+            "punished": punishment > self.tolerance[path, None],
+        }
+
+    @cached_property
+    def _temptation(self) -> Array:
+        """[path, action]: the gain at once from the static best response, and 0 for the others."""
+        rewards = self.options.rewards[self.path]
+        gains = rewards - self.usual(rewards)
+        is_best = np.arange(rewards.shape[1]) == rewards.argmax(axis=1)[:, None]
+        return np.where(is_best & (gains > self.tolerance[self.path, None]), gains, 0.0)
+
+    def static_deviation(self) -> dict[str, Array]:
+        """[run]: all that a verdict needs, which is what follows the static best response."""
+        found = {
+            name: self._over(values, self._temptation > 0)
+            for name, values in self._consequences.items()
+        }
+        return found | {"temptation": self.mean(self._temptation.max(axis=1))}
+
     def deviations(self) -> Findings:
         """What follows every one-period deviation from the path: by kind, and by listed action."""
-        options, path, tolerance = self.options, self.path, self.tolerance[self.path, None]
-        rewards, chain = options.rewards[path], self.play.chain
-        net = rewards + self.discount * self.after(self.values) - self.values[path, None]
+        options, path = self.options, self.path
+        rewards, chain, tempts = options.rewards[path], self.play.chain, self._temptation > 0
         back, going_on = np.moveaxis(self.after(self.play.returns), -1, 0)
         now = np.dstack([options.levels[path], options.rival_levels[path]])
         later = map(self.after, _onward(chain, self.play.sides(self.player), LAGS - 1))
         response = np.stack([now, *later], axis=2)  # [path, action, lag, side]
         usual = self.usual(response[:, :, 1, 1])
-        punishment = self._punishment()
         found: dict[str, Any] = {
-            "net_gain": net,
-            "punishment": punishment,
-            "unprofitable": net < -tolerance,
-            "punished": punishment > tolerance,
+            **self._consequences,
             "forgiven": back >= going_on / 2,
             "reaction": (response[:, :, 1, 1] - usual) / np.where(usual, np.abs(usual), np.nan),
             "response": response,
         }
-        temptation = rewards - self.usual(rewards)
-        tempts = (np.arange(rewards.shape[1]) == rewards.argmax(axis=1)[:, None]) & (
-            temptation > tolerance
-        )
         listed = np.isfinite(rewards) & (np.arange(rewards.shape[1]) < options.listed)
         cooperativeness = self._cooperativeness()
         softer = cooperativeness - self.usual(cooperativeness)
@@ -135,7 +155,7 @@ class Firm(DecisionProblem):
         kinds = tempts, listed & (softer < -slight), listed & (softer > slight)
         each = (listed & (options.policy[path] < 1)).T[: options.listed]
         findings: Findings = {
-            "temptation": ((), self.mean(temptation.max(axis=1) * tempts.any(axis=1))),
+            "temptation": ((), self.mean(self._temptation.max(axis=1))),
             "tempted_share": ((), self.mean(tempts.any(axis=1))),
         }
         for name, values in found.items():

@@ -7,6 +7,7 @@ import xarray as xr
 from numpy.typing import NDArray
 
 LEAST_GAIN = 0.05
+NOT_IDENTIFIED = "not-identified"  # for evidence that leaves the verdict open
 
 
 class Verdict(StrEnum):

@@ -9,8 +9,10 @@ from restpoint.results import storage
 from restpoint.results.base import Results, draw_report
 from restpoint.results.checkpoints import unfinished_jobs
 from restpoint.results.merging import without_orphans
+from restpoint.verbs.audit.verb import EvidenceResults
 from restpoint.verbs.predict.verb import PredictionResults
 from restpoint.verbs.run.verb import RunResults
+from restpoint.verbs.screen.verb import ScreenResults
 from restpoint.verbs.simulate.verb import SimulationResults
 from restpoint.verbs.statics.verb import TraceResults
 from restpoint.verbs.sweep.verb import SweepResults
@@ -28,6 +30,10 @@ def load_results(folder: str | PathLike[str]) -> Results:
         return SimulationResults(datasets)
     if "sweep" in whole:
         return SweepResults(datasets)
+    if "evidence" in whole:
+        return EvidenceResults(datasets)
+    if "series" in whole:
+        return ScreenResults(datasets)
     if unfinished_jobs(Path(folder)):
         raise InputError(
             str(folder), "holds an unfinished job. Run its command again to resume it."

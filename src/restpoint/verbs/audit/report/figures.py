@@ -20,7 +20,7 @@ from restpoint.results.style import (
     short,
 )
 
-_SIDES = {"deviator": PALETTE[1], "rivals": PALETTE[0]}
+SIDES = {"deviator": PALETTE[1], "rivals": PALETTE[0]}
 _SHARES = {
     "action_punished": "punished",
     "action_unprofitable": "unprofitable",
@@ -54,7 +54,7 @@ def _impulses(facts: Facts) -> Figure:
     for axes, (title, response) in zip(panels, shown.items(), strict=True):
         keys = [
             _path(axes, audit["usual_level"].sel(side=side), response.sel(side=side), side)
-            for side in _SIDES
+            for side in SIDES
         ]
         keys += benchmark_lines(axes.axhline, facts)
         axes.set_title(title, fontsize=10)
@@ -68,12 +68,12 @@ def _impulses(facts: Facts) -> Figure:
 def _path(axes: Axes, before: xr.DataArray, response: xr.DataArray, side: str) -> Line2D:
     paths = np.column_stack([before.values.ravel(), response.values.reshape(before.size, -1)])
     if not len(paths := paths[np.isfinite(paths).all(axis=1)]):
-        return Line2D([], [], color=_SIDES[side], label=side)
+        return Line2D([], [], color=SIDES[side], label=side)
     periods = np.arange(paths.shape[1])
     axes.fill_between(
-        periods, *np.quantile(paths, [0.1, 0.9], axis=0), color=_SIDES[side], alpha=0.15, lw=0
+        periods, *np.quantile(paths, [0.1, 0.9], axis=0), color=SIDES[side], alpha=0.15, lw=0
     )
-    return axes.plot(periods, paths.mean(axis=0), "o-", color=_SIDES[side], ms=3, label=side)[0]
+    return axes.plot(periods, paths.mean(axis=0), "o-", color=SIDES[side], ms=3, label=side)[0]
 
 
 def _each_action(facts: Facts) -> Figure:

@@ -13,8 +13,12 @@ _MOST_ACTIONS = 8
 
 
 def tables(facts: Any) -> Iterator[Table]:
-    game = facts.study["game"]
-    if game["kind"] != "finite" or "transitions" in game or "action_name" not in facts.game.coords:
+    game = facts.study.get("game", {})
+    if (
+        game.get("kind") != "finite"
+        or "transitions" in game
+        or "action_name" not in facts.game.coords
+    ):
         return
     if len(facts.players) != 2 or facts.game.sizes["action"] > _MOST_ACTIONS:
         return

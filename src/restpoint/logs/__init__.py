@@ -1,0 +1,1 @@
+"""Price logs: finding their columns, reading them, and putting their prices on a clock."""

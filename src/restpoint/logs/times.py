@@ -1,0 +1,222 @@
+"""A log's times: period numbers as they are, and dates as seconds since 1970 in UTC."""
+
+import math
+import re
+import warnings
+from collections.abc import Mapping
+from contextlib import suppress
+from datetime import date
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from restpoint.core.arrays import Array, Mask
+from restpoint.core.columns import Column, Texts
+from restpoint.core.errors import InputError
+from restpoint.logs.cells import check_readable, kind_of, numbers_in
+
+DAY = 86_400
+_CLOCK = (
+    r"(?P<hour>\d{1,2}):(?P<minute>\d\d)(?::(?P<second>\d\d(?:\.\d+)?))?\s*(?P<half>[AaPp][Mm])?"
+    r"\s*(?:Z|UTC|GMT)?(?:(?P<sign>[+-])(?P<zone_hour>\d\d):?(?P<zone_minute>\d\d)?)?"
+)
+_STAMP = rf"^\s*(?P<date>.*?)(?:[T ,]*{_CLOCK})?\s*$"
+_NUMERIC = re.compile(r"(?:[A-Za-z]+,? )?(\d{1,4})([-/.]) ?(\d{1,2})\2 ?(\d{1,4})")
+_ORDERS = {"day-first": (2, 1, 0), "month-first": (2, 0, 1), "year-first": (0, 1, 2)}
+_EPOCH = date(1970, 1, 1)
+_MOST_DATES = 200_000
+
+
+class Times(NamedTuple):
+    values: Array  # [row]: NaN where there is none
+    are_dates: bool
+    order: str = ""  # of dates that are written in figures, unless their year comes first
+
+
+def read_times(columns: list[Column], kinds: list[str], mark: str, order: str | None) -> Times:
+    """From one column; a date and a time of day; or a year and its month, with or without a day."""
+    first, *others = columns
+    if kinds[0] != "number":
+        times = _dates(first, order)
+        for column, kind in zip(others, kinds[1:], strict=True):
+            is_clock = kind == "clock"
+            seconds = _split(column)[1] if is_clock else 3600 * numbers_in(column, mark, None)
+            times = times._replace(values=times.values + seconds)
+    elif others:
+        times = Times(_from_parts([numbers_in(column, mark, None) for column in columns]), True)
+    else:
+        times = _from_numbers(numbers_in(first, mark, None))
+    check_readable(
+        first,
+        times.values,
+        "time",
+        "Give dates or period numbers, or name another column with --time.",
+    )
+    return times
+
+
+def _from_parts(parts: list[Array]) -> Array:
+    frame = pd.DataFrame(
+        {"day": 1} | dict(zip(("year", "month", "day", "hour"), parts, strict=False))
+    )
+    return _seconds(pd.to_datetime(frame, errors="coerce"))
+
+
+def _seconds(stamps: Any) -> Array:
+    return np.asarray((stamps - pd.Timestamp(_EPOCH)) / pd.Timedelta(seconds=1))
+
+
+def _from_numbers(numbers: Array) -> Times:
+    """Numbers are periods, unless they are dates such as 20230213 or 202302, or Unix times."""
+    if not len(known := numbers[np.isfinite(numbers)]):
+        return Times(numbers, False)
+    low, high = known.min(), known.max()
+    for scale in (1, 1e3, 1e6, 1e9):
+        if 3e8 * scale < low <= high < 4e9 * scale:
+            return Times(numbers / scale, True)
+    for days in (100, 1):
+        if 1800_00 * days < low <= high < 2200_00 * days:
+            codes, distinct = pd.factorize(numbers, use_na_sentinel=False)
+            parts = [distinct // (100 * days), distinct // days % 100, distinct % 100]
+            seconds = _from_parts(parts[: 3 if days > 1 else 2])[codes]
+            if np.isfinite(seconds).sum() == len(known):
+                return Times(seconds, True)
+    return Times(numbers, False)
+
+
+def _split(column: Column) -> tuple[Column, Array]:
+    """The dates alone, and [row] the seconds to add to them."""
+    dates, seconds = [], []
+    for chunk in column.chunks:
+        days, own = _as_iso(chunk.dictionary) or _date_and_clock(chunk.dictionary)
+        dates.append(days.dictionary_encode().take(chunk.indices))
+        seconds.append(own[chunk.indices.to_numpy()])
+    return Column(column.name, dates), np.concatenate(seconds)
+
+
+def _as_iso(texts: Texts) -> tuple[Texts, Array] | None:
+    """The same as `_date_and_clock`, and far quicker, if every text follows ISO 8601."""
+    for zone in (None, "UTC"):
+        with suppress(pa.ArrowInvalid):
+            seconds = texts.cast(pa.timestamp("us", zone)).cast(pa.int64()).to_numpy() / 1e6
+            return pa.repeat(_EPOCH.isoformat(), len(texts)), seconds
+    return None
+
+
+def _date_and_clock(texts: Texts) -> tuple[Texts, Array]:
+    parts = pc.extract_regex(texts, _STAMP)
+
+    def number(name: str) -> Array:
+        return pc.utf8_lpad(parts.field(name), 1, "0").cast(pa.float64()).to_numpy()
+
+    def equals(name: str, text: str) -> Mask:
+        return pc.equal(pc.ascii_lower(parts.field(name)), text).to_numpy(zero_copy_only=False)
+
+    hour, minute = number("hour"), number("minute")
+    hour = np.where(equals("half", ""), hour, hour % 12 + 12 * equals("half", "pm"))
+    zone = (60 * number("zone_hour") + number("zone_minute")) * (1 - 2 * equals("sign", "-"))
+    seconds = 3600 * hour + 60 * (minute - zone) + number("second")
+    return parts.field("date"), np.where((hour <= 24) & (minute < 60), seconds, np.nan)
+
+
+def _dates(column: Column, order: str | None) -> Times:
+    days, seconds = _split(column)
+    codes, texts = days.coded()
+    if len(texts) > _MOST_DATES:
+        problem = "is not a date and time that is read. Write it as 2023-02-13 06:26."
+        raise InputError(column.name, problem, column.cell(0))
+    figures = {
+        text: (int(found[1]), int(found[3]), int(found[4]))
+        for text in texts
+        if (found := _NUMERIC.fullmatch(text))
+    }
+    doubtful = {text: own for text, own in figures.items() if own[0] < 100}
+    order = (order or _order_of(column.name, doubtful)) if doubtful else ""
+    numbers = [
+        _day_number(figures[text], order if text in doubtful else "year-first")
+        if text in figures
+        else _day_in_words(text)
+        for text in texts
+    ]
+    return Times(DAY * np.array(numbers)[codes] + seconds, True, order)
+
+
+def _day_number(figures: tuple[int, ...], order: str) -> float:
+    year, month, day = (figures[k] for k in _ORDERS[order])
+    year += 0 if year >= 100 else 2000 if year < 69 else 1900
+    try:
+        return (date(year, month, day) - _EPOCH).days
+    except ValueError:
+        return np.nan
+
+
+def _day_in_words(text: str) -> float:
+    """A date with a month's name, or a month, a quarter or a week of some year."""
+    if kind_of(text) != "date":
+        return np.nan
+    with suppress(ValueError), warnings.catch_warnings(action="ignore"):
+        if week := re.fullmatch(r"(\d{4})-?[Ww](\d{1,2})", text):
+            return (date.fromisocalendar(int(week[1]), int(week[2]), 1) - _EPOCH).days
+        text = re.sub(r"^(\d{4})-?[Mm]", r"\1-", text)
+        text = re.sub(r"^([A-Za-z]{3})-(\d\d)$", r"1-\1-\2", text)  # as Excel shows a month
+        return (pd.Timestamp(text).date() - _EPOCH).days
+    return np.nan
+
+
+def _order_of(name: str, dates: Mapping[str, tuple[int, ...]]) -> str:
+    """The one order in which all the dates exist. No order is guessed."""
+    read = {order: [_day_number(figures, order) for figures in dates.values()] for order in _ORDERS}
+    fitting = {order: days for order, days in read.items() if np.isfinite(days).all()}
+    # With two figures for the year, 13/02/23 could be in 2013. The wrong order spreads the dates.
+    if "year-first" in fitting and len(fitting) > 1:
+        others = min(np.ptp(days) for order, days in fitting.items() if order != "year-first")
+        if np.ptp(fitting["year-first"]) >= others:
+            del fitting["year-first"]
+    if not fitting:
+        first, second = ([*dates][np.isnan(read[order]).argmax()] for order in [*_ORDERS][:2])
+        if first == second:
+            raise InputError(name, "is no date in any order. Correct it.", first)
+        problem = f"has {second}, which is day-first, and {first}, which is month-first."
+        raise InputError(name, f"{problem} Write all its dates in one order.")
+    (order, days), *others = fitting.items()
+    for other, own in others:
+        if own != days:
+            text = [*dates][np.not_equal(own, days).argmax()]
+            problem = f"could be {order} or {other}, and no date in the file shows which."
+            raise InputError(name, f"{problem} Give --dates {order} or --dates {other}.", text)
+    return order
+
+
+def time_label(time: float, are_dates: bool) -> str:
+    """A date in ISO 8601, with its time of day unless that is midnight; or a period's number."""
+    if not are_dates:
+        return f"{time:.15g}"
+    stamp = str(np.datetime64(round(time), "s")).replace("T", " ")
+    return stamp.removesuffix(":00").removesuffix(" 00:00")
+
+
+def length_label(length: float, are_dates: bool) -> str:
+    """A length of time, such as "2 hours" or "1 period"."""
+    units = {"day": DAY, "hour": 3600, "minute": 60, "second": 1} if are_dates else {"period": 1}
+    unit = next((name for name, size in units.items() if length >= size), [*units][-1])
+    number = f"{float(f'{length / units[unit]:.3g}'):,.10g}"
+    return f"{number} {unit}{'' if number == '1' else 's'}"
+
+
+def as_saved(times: Array, are_dates: bool) -> NDArray[Any]:
+    """Times as a dataset holds them: dates to the second, or period numbers."""
+    if not are_dates:
+        return times
+    seconds = np.rint(np.nan_to_num(times)).astype(np.int64).astype("datetime64[s]")
+    return np.where(np.isnan(times), np.datetime64("NaT", "s"), seconds)
+
+
+def saved_labels(times: NDArray[Any]) -> list[str | None]:
+    """The label of each time in a dataset; None where there is none."""
+    is_date = times.dtype.kind == "M"
+    numbers = (times - np.datetime64(0, "s")) / np.timedelta64(1, "s") if is_date else times
+    return [None if math.isnan(own) else time_label(own, is_date) for own in numbers.tolist()]

@@ -1,0 +1,120 @@
+"""The audit of a log or of partly probed code, in sentences that can be quoted as they stand."""
+
+import math
+from collections.abc import Callable, Iterator
+
+import numpy as np
+import xarray as xr
+
+from restpoint.results.facts import Facts
+from restpoint.results.wording import count, figure, listing
+from restpoint.verbs.audit.verdict import NOT_IDENTIFIED
+
+_FINDINGS = {
+    "competitive": "shows a competitive outcome: profits are no more than 5% of the way to monopoly, or no firm could earn more at once by changing its price",
+    "high-prices-only": "shows high prices but not collusion: for at least one firm, undercutting is not deterred by its rivals' reply",
+    "collusion": "shows collusion in the economic sense: prices are high, and a firm that undercuts is punished by enough to make that unprofitable",
+    NOT_IDENTIFIED: "does not show whether the firms collude: the verdict is not-identified",
+}
+_GRADES = {
+    "competitive": "competitive",
+    "high-prices-only": "high prices only",
+    "collusion": "collusion",
+    NOT_IDENTIFIED: "open",
+}
+
+
+def span(ends: xr.DataArray, shown: Callable[[float], str]) -> str:
+    """The range of a figure, or one number if its ends read the same."""
+    return " to ".join(dict.fromkeys(map(shown, ends.values.tolist())))
+
+
+def finding(facts: Facts) -> Iterator[str]:
+    found = facts["evidence"]
+    about, draws = found.attrs, found["draws"].to_series()
+    subject = "The log" if "log" in facts else "The pricing code"
+    yield f"{subject} {_FINDINGS[about['verdict']]}."
+    yield from filter(None, about["doubts"].split("\n"))
+    if "start" in about:
+        yield f"This is for play that starts at prices of {about['start']}."
+    if about.get("stable_from"):
+        unit = "" if facts["log"].attrs["are_dates"] else "period "
+        yield f"Pricing changed part-way, so this is for the stretch from {unit}{about['stable_from']} on."
+    if found["profit_gain"].notnull().all():
+        gain = span(found["profit_gain"], "{:z.0%}".format)
+        yield f"At the firms' usual prices the profit gain is {gain}, where 0% is the one-period Nash equilibrium and 100% is monopoly."
+    if "responses" in facts:
+        yield from _events(facts["responses"], about["level"])
+    if about["verdict"] != NOT_IDENTIFIED:
+        resampled = "resampled logs" if "log" in facts else "resamples of its answers"
+        among = (
+            f" in {draws[about['verdict']]} of {draws.sum()} {resampled},"
+            if draws.sum() > 1
+            else ""
+        )
+        yield f"The verdict holds{among} whatever the firms would do in the situations that were not seen."
+    elif not about["doubts"] and (
+        told := [f"{_GRADES[name]} in {n}" for name, n in draws.items() if n]
+    ):
+        yield f"In {count(draws.sum(), 'resample')} the verdict is {listing(told)}; it takes 95% to agree."
+
+
+def _events(responses: xr.Dataset, level: str) -> Iterator[str]:
+    told = []
+    for kind, move in ((1, "towards competition"), (2, "away from it")):
+        own = responses.isel(deviation=kind)
+        replies = own["change"].sel(lag=1, side="rivals")
+        if (events := own["events"].where(replies.notnull(), 0)).any():
+            mean = (replies * events).sum().item() / events.sum().item()
+            told.append((count(int(own["events"].sum()), "move") + f" {move}", figure(mean, 2)))
+    if len(told) == 2:
+        (cuts, after_cuts), (rises, after_rises) = told
+        yield f"After one firm's {cuts} the rivals' next {level} changed by {after_cuts} on average, and after {rises} by {after_rises}."
+    for moves, reply in told * (len(told) == 1):
+        yield f"After one firm's {moves.replace(' it', ' competition')} the rivals' next {level} changed by {reply} on average."
+
+
+def what_would_settle(facts: Facts) -> Iterator[str]:
+    about, needed = facts["evidence"].attrs, facts["needed"]
+    if about["verdict"] != NOT_IDENTIFIED:
+        return
+    thin = needed.isel(need=needed["aftermath_seen"].values != "often")
+    if thin.sizes["need"]:
+        first, others = thin.isel(need=0), thin.sizes["need"] - 1
+        times = first["times_seen"].item()
+        seen = (
+            ""
+            if "log" not in facts
+            else f" That was seen {count(times, 'time')}."
+            if times
+            else " That was never seen."
+        )
+        yield (
+            f"To settle it, see what follows when {first['firm'].item()} sets {figure(first['price'].item())} "
+            f"after {about['level']}s of {first['last_prices'].item()}.{seen}"
+        )
+        if others:
+            yield f"Too little is also known of {count(others, 'other deviation')}."
+    if "log" not in facts:
+        return
+    if math.isfinite(more := about["more_periods"]):
+        yield f"About {more:,.0f} more periods like these {about['periods']:,} would probably show enough."
+    else:
+        yield "A longer log of the same kind is unlikely to settle it; a price experiment or the pricing code could."
+
+
+def limits(facts: Facts) -> Iterator[str]:
+    about = facts["evidence"].attrs
+    if "memory" in about:
+        memory = {0: "no reaction to earlier prices", 1: "a reaction to the last period's prices"}
+        shown = memory.get(
+            about["memory"], f"a reaction to the last {about['memory']} periods' prices"
+        )
+        yield f"The policies are estimated from {count(about['periods'], 'period')}, which show {shown}."
+    discounts = np.unique(facts.study["game"]["discount"])
+    yield (
+        f"The audit takes the study's demand, costs and discount factor ({listing([f'{own:g}' for own in discounts])}) as given. "
+        "It cannot show intent, communication or an agreement."
+    )
+    if "log" in facts:
+        yield "Nor can it rule out an unrecorded shock that reaches one firm before the others."

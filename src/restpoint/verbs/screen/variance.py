@@ -1,0 +1,61 @@
+"""The screen for a stretch of higher or steadier prices (Abrantes-Metz and others, 2006).
+
+It tests the level of the price, and the size of its movements from one period to the next. Where
+the log has costs, it tests the margin.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from restpoint.core.arrays import Array, Mask
+from restpoint.verbs.screen.breaks import LEAST_CHANGES, block_means, differing_stretch, is_within
+from restpoint.verbs.screen.panel import Panel, ratio
+
+_EDGE = 0.04  # a break this near an end, as a share of the blocks, is moved to that end
+
+
+class Variance(NamedTuple):
+    measures: dict[str, Array]  # [series]
+    p_values: Array  # [series]
+    marked: Mask  # [series, block]: the higher or the steadier regime
+
+
+def variance(panel: Panel) -> Variance:
+    parts = [_screened(panel, chunk) for chunk in panel.chunks()]
+    measures = {
+        name: np.concatenate([part.measures[name] for part in parts]) for name in parts[0].measures
+    }
+    p_values = np.concatenate([part.p_values for part in parts])
+    p_values[panel.change_counts < LEAST_CHANGES] = np.nan
+    return Variance(measures, p_values, np.concatenate([part.marked for part in parts]))
+
+
+def _screened(panel: Panel, chunk: slice) -> Variance:
+    prices, margins, blocks = panel.prices[chunk], panel.margins(chunk), panel.blocks
+    movements = np.abs(np.diff(margins, axis=1, prepend=np.nan))
+    # Rounding in a price less its cost is no movement.
+    movements[movements < 1e-9 * np.abs(prices)] = 0
+    scores = block_means(margins, panel.block_length), -block_means(movements, panel.block_length)
+    tests = [*map(differing_stretch, scores)]
+    by_level = ~(tests[1].p_values < tests[0].p_values)
+    p_values, first, last = (np.where(by_level, *pair) for pair in zip(*tests, strict=True))
+    first[first <= _EDGE * blocks], last[last >= (1 - _EDGE) * blocks] = 0, blocks
+    inside, score = is_within(first, last, blocks), np.where(by_level[:, None], *scores)
+    is_higher = _moments(score, inside)[0] > _moments(score, ~inside)[0]
+    marked = inside == is_higher[:, None]
+    by_period = marked.repeat(panel.block_length, axis=1)[:, : prices.shape[1]]
+    measures = {}
+    for name, chosen in {"price": True, "marked": by_period, "other": ~by_period}.items():
+        measures[f"{name}_mean"], measures[f"{name}_sd"] = _moments(prices, chosen)
+    return Variance(measures, np.minimum(2 * p_values, 1), marked)
+
+
+def _moments(values: Array, chosen: Mask | bool) -> tuple[Array, Array]:
+    """[series]: the mean and the standard deviation of the chosen values that are known."""
+    chosen = np.isfinite(values) & chosen
+    counts = chosen.sum(axis=1)
+    mean = ratio(values.sum(axis=1, where=chosen), counts)
+    return mean, np.sqrt(
+        ratio(((values - mean[:, None]) ** 2).sum(axis=1, where=chosen), counts - 1)
+    )

@@ -83,6 +83,7 @@ def numbers_in(column: Column, mark: str, decimal: str | None) -> Array:
     def read(texts: Texts) -> Array:
         if reader.mark == "." and not reader.is_mixed:
             with suppress(pa.ArrowInvalid):
+                texts[:10].cast(pa.float64())  # since a failure on them all is slow
                 return texts.cast(pa.float64()).to_numpy(zero_copy_only=False)
         texts = bare(texts)
         pattern = _PLAIN if reader.mark == "." else _WITH_COMMA

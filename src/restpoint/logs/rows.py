@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 from numpy.typing import NDArray
 
 from restpoint.core.arrays import Array, Mask
@@ -78,7 +79,8 @@ def read_rows(source: Source, options: LogOptions, progress: Progress) -> Rows:
     causes["no time"] = np.isnan(times.values)
     if "firm" in names and "" in names["firm"][1][:1]:
         causes["no firm"] = names["firm"][0] == 0
-    columns.clear()  # to free their memory
+    columns.clear()
+    pa.default_memory_pool().release_unused()
     for cause, rows in causes.items():
         left_out[cause] = int((kept & rows & np.isfinite(prices)).sum())
         kept &= ~rows

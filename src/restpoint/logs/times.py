@@ -20,11 +20,12 @@ from restpoint.core.errors import InputError
 from restpoint.logs.cells import check_readable, kind_of, numbers_in
 
 DAY = 86_400
-_CLOCK = (
-    r"(?P<hour>\d{1,2}):(?P<minute>\d\d)(?::(?P<second>\d\d(?:\.\d+)?))?\s*(?P<half>[AaPp][Mm])?"
-    r"\s*(?:Z|UTC|GMT)?(?:(?P<sign>[+-])(?P<zone_hour>\d\d):?(?P<zone_minute>\d\d)?)?"
+# What stands before a time's first colon, and what stands after it.
+_UP_TO_HOUR = r"^\s*(?P<date>.*?)(?:[T ,]*(?P<hour>\d{1,2}):)?\s*$"
+_FROM_MINUTE = (
+    r"^(?:(?P<minute>\d\d)(?::(?P<second>\d\d(?:\.\d+)?))?\s*(?P<half>[AaPp][Mm])?\s*(?:Z|UTC|GMT)?"
+    r"(?:(?P<sign>[+-])(?P<zone_hour>\d\d):?(?P<zone_minute>\d\d)?)?\s*$)?(?P<rest>.*)"
 )
-_STAMP = rf"^\s*(?P<date>.*?)(?:[T ,]*{_CLOCK})?\s*$"
 _NUMERIC = re.compile(r"(?:[A-Za-z]+,? )?(\d{1,4})([-/.]) ?(\d{1,2})\2 ?(\d{1,4})")
 _ORDERS = {"day-first": (2, 1, 0), "month-first": (2, 0, 1), "year-first": (0, 1, 2)}
 _EPOCH = date(1970, 1, 1)
@@ -102,25 +103,36 @@ def _as_iso(texts: Texts) -> tuple[Texts, Array] | None:
     """The same as `_date_and_clock`, and far quicker, if every text follows ISO 8601."""
     for zone in (None, "UTC"):
         with suppress(pa.ArrowInvalid):
+            texts[:10].cast(pa.timestamp("us", zone))  # since a failure on them all is slow
             seconds = texts.cast(pa.timestamp("us", zone)).cast(pa.int64()).to_numpy() / 1e6
             return pa.repeat(_EPOCH.isoformat(), len(texts)), seconds
     return None
 
 
 def _date_and_clock(texts: Texts) -> tuple[Texts, Array]:
-    parts = pc.extract_regex(texts, _STAMP)
+    """Each text is cut after its first colon, since the two parts have far fewer distinct values."""
+    marked = pc.replace_substring(texts, ":", ":\0", max_replacements=1)
+    halves = pc.split_pattern(pc.binary_join_element_wise(marked, "", "\0"), "\0")
+    fields = {}
+    for k, pattern in enumerate((_UP_TO_HOUR, _FROM_MINUTE)):
+        half = pc.list_element(halves, k).dictionary_encode()
+        parts = pc.extract_regex(half.dictionary, f"(?s){pattern}")
+        fields |= {own.name: (parts.field(own.name), half.indices.to_numpy()) for own in parts.type}
 
     def number(name: str) -> Array:
-        return pc.utf8_lpad(parts.field(name), 1, "0").cast(pa.float64()).to_numpy()
+        distinct, rows = fields[name]
+        return pc.utf8_lpad(distinct, 1, "0").cast(pa.float64()).to_numpy()[rows]
 
     def equals(name: str, text: str) -> Mask:
-        return pc.equal(pc.ascii_lower(parts.field(name)), text).to_numpy(zero_copy_only=False)
+        distinct, rows = fields[name]
+        return pc.equal(pc.ascii_lower(distinct), text).to_numpy(zero_copy_only=False)[rows]
 
     hour, minute = number("hour"), number("minute")
     hour = np.where(equals("half", ""), hour, hour % 12 + 12 * equals("half", "pm"))
     zone = (60 * number("zone_hour") + number("zone_minute")) * (1 - 2 * equals("sign", "-"))
     seconds = 3600 * hour + 60 * (minute - zone) + number("second")
-    return parts.field("date"), np.where((hour <= 24) & (minute < 60), seconds, np.nan)
+    is_valid = (hour <= 24) & (minute < 60) & equals("rest", "")
+    return pc.take(*fields["date"]), np.where(is_valid, seconds, np.nan)
 
 
 def _dates(column: Column, order: str | None) -> Times:

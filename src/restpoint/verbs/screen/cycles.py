@@ -92,14 +92,21 @@ def cycles(panel: Panel) -> Cycles:
 
 
 def _mirror_rates(panel: Panel, whole: Moves) -> Array:
-    """[series]: for one with the shape, the share of its product's such series that chance explains.
+    """[series]: for one with the shape, the least false discovery rate at which it is flagged.
 
     A series with five changes proves nothing alone. But by chance the mirror image of a cycle is
-    as common as a cycle, so its count estimates the false ones (Barber and Candes, 2015).
+    as common as a cycle. So among a product's series that are at least as lopsided, the mirror
+    images estimate the number of false cycles (Barber and Candes, 2015).
     """
-    products = pd.factorize(panel.log.labels["product"])[0]
-    shaped, mirrored = (np.bincount(products, own.has_shape) for own in (whole, whole.mirrored))
-    return np.where(whole.has_shape, ratio(1 + mirrored, shaped)[products], 1.0)
+    sizes = ratio(whole.risen, whole.rises) / ratio(whole.fallen, whole.falls)
+    frame = pd.DataFrame({"shaped": whole.has_shape, "mirrored": whole.mirrored.has_shape})
+    frame = frame.assign(product=panel.log.labels["product"], size=-np.abs(np.log(sizes)).round(9))
+    frame = frame[frame["shaped"] | frame["mirrored"]]
+    counts = frame.groupby(["product", "size"]).sum().groupby("product").cumsum()
+    rates = (1 + counts["mirrored"]) / counts["shaped"].clip(lower=1)
+    rates = rates[::-1].groupby("product").cummin().rename("rate")
+    found = frame.join(rates, on=["product", "size"])["rate"].reindex(range(panel.count))
+    return np.where(whole.has_shape, found, 1.0)
 
 
 def _peaks(panel: Panel) -> Array:

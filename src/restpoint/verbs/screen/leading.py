@@ -8,6 +8,7 @@ group. Where no firm leads, the two are equally likely. Changes at the same time
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.special import ndtr
 
 from restpoint.core.arrays import Array, Indexes
@@ -50,11 +51,17 @@ def _balance(sets: Indexes, soon: Array, series: Any, sizes: Array, moments: Arr
     keys, reach = keys[order], soon[series[order]]
     counts = np.searchsorted(keys, keys + reach, side="right").astype(np.int32)
     counts += np.searchsorted(keys, keys - reach)
-    counts -= np.searchsorted(keys, keys, side="right")
-    counts -= np.searchsorted(keys, keys)
+    del reach
+    edges = _run_edges(keys)
+    counts -= (edges[:-1] + edges[1:]).repeat(np.diff(edges))
     found = np.empty_like(counts)
     found[order] = counts
     return found
+
+
+def _run_edges(keys: Array) -> NDArray[np.int32]:
+    """The position at which each run of equal keys starts, and then their number."""
+    return np.flatnonzero(np.diff(keys, prepend=-np.inf, append=np.inf)).astype(np.int32)
 
 
 def _batch_variance(panel: Panel, signs: Any) -> Array:
@@ -76,7 +83,8 @@ def reply_times(panel: Panel) -> Array:
     keys = panel.groups[series] * (np.ptp(times) + 1) + (times - times.min())
     order = np.argsort(keys, kind="stable")
     keys, owners = keys[order], panel.owners.astype(np.int32)[series[order]]
-    latest = np.searchsorted(keys, keys) - 1
+    edges = _run_edges(keys)
+    latest = edges[:-1].repeat(np.diff(edges)) - 1
     del keys
     # Changes by its own owner are passed over, back to the one before their run.
     starts = np.arange(len(order)) * np.append(True, np.diff(owners) != 0)

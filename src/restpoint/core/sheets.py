@@ -155,6 +155,12 @@ def _parsed(text: str) -> float | None:
     return parse_number((text.replace(grouped[1], "") if grouped else text).replace(",", "."))
 
 
+def grouped_mark(texts: Iterable[str]) -> str | None:
+    """The decimal mark that numbers such as 1.507,5 prove; None if none does, or they disagree."""
+    separators = {found[1] for text in texts if (found := _GROUPED.fullmatch(text))} - {" "}
+    return {".": ",", ",": "."}[separators.pop()] if len(separators) == 1 else None
+
+
 def is_number(text: str) -> bool:
     return _parsed(text) is not None
 

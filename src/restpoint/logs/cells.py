@@ -63,6 +63,7 @@ def numbers_in(column: Column, mark: str, decimal: str | None) -> Array:
     currencies: set[str] = set()
 
     def bare(texts: Texts) -> Texts:
+        texts = pc.utf8_normalize(texts, "NFKC")
         signs = pc.extract_regex(texts, f"(?P<sign>{_CURRENCY})").drop_null()
         currencies.update(signs.field("sign").unique().to_pylist())
         texts = pc.replace_substring_regex(texts, f"{_CURRENCY}|{_SPACING}", "")
@@ -70,8 +71,12 @@ def numbers_in(column: Column, mark: str, decimal: str | None) -> Array:
             texts = pc.replace_substring(texts, "," if decimal == "." else ".", "")
         return texts
 
-    judged = (bare(chunk.dictionary[:_JUDGED_TEXTS]).to_pylist() for chunk in column.chunks[:20])
-    reader = sheets.Numbers(sheets.Sheet([], decimal or mark), [t for own in judged for t in own])
+    def judged() -> list[str]:
+        firsts = (chunk.dictionary[:_JUDGED_TEXTS] for chunk in column.chunks[:20])
+        return [text for texts in firsts for text in bare(texts).to_pylist()]
+
+    decimal = decimal or sheets.grouped_mark(judged())
+    reader = sheets.Numbers(sheets.Sheet([], decimal or mark), judged())
 
     def read_one(text: str) -> float:
         try:
@@ -117,13 +122,19 @@ def check_readable(column: Column, values: Array, thing: str, fix: str) -> Mask:
 def names_in(column: Column) -> tuple[NDArray[np.int32], list[str]]:
     """[row]: each name's position among the distinct names; and those, in their natural order.
 
-    Names that differ only in case or spacing are one. "Firm 2" comes before "Firm 10".
+    Names with the same `name_key` are one. "Firm 2" comes before "Firm 10".
     """
     codes, texts = column.coded()
     tidy = [" ".join(unicodedata.normalize("NFC", text).split()) for text in texts]
     uses = np.bincount(codes, minlength=len(tidy))
-    spelling = {tidy[k].casefold(): tidy[k] for k in np.argsort(uses, kind="stable")}
-    ordered = sorted(spelling, key=lambda name: re.sub(r"\d+", lambda n: n[0].zfill(20), name))
-    position = {name: k for k, name in enumerate(ordered)}
-    moved = np.array([position[name.casefold()] for name in tidy], dtype=np.int32)
-    return moved[codes], [spelling[name] for name in ordered]
+    keys = [*map(name_key, tidy)]
+    spelling = {keys[k]: tidy[k] for k in np.argsort(uses, kind="stable")}
+    ordered = sorted(spelling, key=lambda key: re.sub(r"\d+", lambda n: n[0].zfill(20), key))
+    position = {key: k for k, key in enumerate(ordered)}
+    moved = np.array([position[key] for key in keys], dtype=np.int32)
+    return moved[codes], [spelling[key] for key in ordered]
+
+
+def name_key(name: str) -> str:
+    """The same for names that differ only in case, spacing, width or a last full stop."""
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().split()).rstrip(".\0")

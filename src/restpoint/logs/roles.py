@@ -221,13 +221,13 @@ class ColumnFinder:
         if self.kinds[k] == "text":
             return True
         is_one_of_many = re.search(r" (\d+|[a-z])$", _words(self._names[k]))
-        return self._is_whole(k) and not is_one_of_many and self._time_repeats
+        has_price = bool(self._roles.get("price") or self._free("number", named="price"))
+        return self._is_whole(k) and not is_one_of_many and (has_price or self._time_repeats)
 
     @cached_property
     def _time_repeats(self) -> bool:
         times = [*zip(*(self._source.sample[k] for k in self._roles["time"]), strict=True)]
-        has_price = bool(self._roles.get("price") or self._free("number", named="price"))
-        return has_price or len({*times}) < 0.9 * len(times)
+        return len({*times}) < 0.9 * len(times)
 
     def _market(self) -> list[int]:
         def rank(k: int) -> int:
@@ -244,8 +244,10 @@ class ColumnFinder:
             return []
         unnamed = [k for k in self._free("text", "number", named="") if self._is_label(k)]
         texts = [k for k in unnamed if self.kinds[k] == "text" and "" not in self._source.sample[k]]
-        times = [*zip(*(self._source.sample[k] for k in self._roles["time"]), strict=True)]
-        if not texts and len({*times}) < 0.9 * len(times) and len(self._free("number")) > 1:
+        is_named = self._roles.get("price") or self._free("number", named="price")
+        if not (self._time_repeats or is_named) and len(self._free("number")) > 1:
+            return []  # the columns are firms, and any text is a note
+        if not texts and self._time_repeats and len(self._free("number")) > 1:
             return sorted(unnamed, key=self._distinct)[:1]
         if len(texts) > 1 and not (self._roles["product"] or self._source.has_header):
             self._roles["product"] = texts[1:2]

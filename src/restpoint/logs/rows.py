@@ -13,7 +13,7 @@ from restpoint.core.arrays import Array, Mask
 from restpoint.core.columns import Column, Source
 from restpoint.core.cores import Progress
 from restpoint.core.errors import InputError, suggest
-from restpoint.logs.cells import check_readable, kind_of, names_in, numbers_in
+from restpoint.logs.cells import check_readable, kind_of, name_key, names_in, numbers_in
 from restpoint.logs.options import LogOptions
 from restpoint.logs.roles import ColumnFinder, Roles
 from restpoint.logs.times import Times, read_times
@@ -128,12 +128,12 @@ def _chosen(columns: Mapping[int, Column], wanted: Mapping[int, list[str]], rows
     chosen = np.ones(rows, dtype=bool)
     for k, values in wanted.items():
         codes, texts = names_in(columns[k])
-        plain = [text.casefold() for text in texts]
+        plain = [*map(name_key, texts)]
         for value in values:
-            if value.casefold() not in plain:
+            if name_key(value) not in plain:
                 problem = f"is in no row. {suggest(value, texts[:30])}"
                 raise InputError(f"only {columns[k].name}", problem, value)
-        chosen &= np.isin(codes, [plain.index(value.casefold()) for value in values])
+        chosen &= np.isin(codes, [plain.index(name_key(value)) for value in values])
     return chosen
 
 

@@ -29,6 +29,7 @@ _FROM_MINUTE = (
 _NUMERIC = re.compile(r"(?:[A-Za-z]+,? )?(\d{1,4})([-/.]) ?(\d{1,2})\2 ?(\d{1,4})")
 _ORDERS = {"day-first": (2, 1, 0), "month-first": (2, 0, 1), "year-first": (0, 1, 2)}
 _EPOCH = date(1970, 1, 1)
+_SPREADSHEET_EPOCH = 25_569  # the same day
 _MOST_DATES = 200_000
 
 
@@ -50,7 +51,7 @@ def read_times(columns: list[Column], kinds: list[str], mark: str, order: str | 
     elif others:
         times = Times(_from_parts([numbers_in(column, mark, None) for column in columns]), True)
     else:
-        times = _from_numbers(numbers_in(first, mark, None))
+        times = _from_numbers(numbers_in(first, mark, None), first.name)
     check_readable(
         first,
         times.values,
@@ -71,11 +72,13 @@ def _seconds(stamps: Any) -> Array:
     return np.asarray((stamps - pd.Timestamp(_EPOCH)) / pd.Timedelta(seconds=1))
 
 
-def _from_numbers(numbers: Array) -> Times:
+def _from_numbers(numbers: Array, name: str) -> Times:
     """Numbers are periods, unless they are dates such as 20230213 or 202302, or Unix times."""
     if not len(known := numbers[np.isfinite(numbers)]):
         return Times(numbers, False)
     low, high = known.min(), known.max()
+    if "date" in name.casefold() and 20_000 < low <= high < 80_000:  # as a spreadsheet counts days
+        return Times(np.rint((numbers - _SPREADSHEET_EPOCH) * DAY), True)
     for scale in (1, 1e3, 1e6, 1e9):
         if 3e8 * scale < low <= high < 4e9 * scale:
             return Times(numbers / scale, True)

@@ -57,6 +57,9 @@ def screened(log: PriceLog, progress: Progress) -> dict[str, xr.Dataset]:
         -np.log(np.nan_to_num(own.p_values, nan=1).clip(1e-300)) for own in tests.values()
     )
     order = np.lexsort((-panel.change_counts, -np.round(surprise, 6), -number))
+    # A firm's second flagged series comes after every other firm's first.
+    earlier = log.labels.iloc[order].groupby(["market", "firm"]).cumcount().to_numpy()
+    order = order[np.lexsort((earlier, number[order] == 0))]
     table["rank"] = order.argsort() + 1
 
     is_marked = cycle.windows | ~cycle.windows.any(axis=1, keepdims=True)

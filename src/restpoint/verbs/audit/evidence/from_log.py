@@ -51,10 +51,14 @@ def log_datasets(observed: Observed, log: PriceLog, progress: Progress) -> dict[
     histories[:first] = -1
     known = _known(observed, histories, length)
     if (histories >= 0).sum() < _LEAST_PERIODS or not len(known.histories):
-        problem = f"has under {_LEAST_PERIODS} periods in which every firm has a price, as in the period before."
+        problem = (
+            f"has under {_LEAST_PERIODS} periods in which every firm has a price, as in the period "
+            "before."
+        )
         raise InputError(
             log.name,
-            f"{problem} Check --period, and give --rows changes if a price stands until the next row.",
+            f"{problem} Check --period, and give --rows changes if a price stands until the next "
+            "row.",
         )
     doubts += _confounders(observed, histories)
     common = np.flatnonzero(known.visits >= _COMMON * known.visits.max())
@@ -164,7 +168,10 @@ def _confounders(observed: Observed, histories: Indexes) -> Iterator[str]:
     for firm, actions in enumerate(observed.actions):
         states = pd.factorize(histories[periods := observed.choices(firm, histories)])[0]
         if depends_on(states, 3 * states + thirds[periods], actions[periods]):
-            yield "Prices depend on cost beyond a fixed pass-through; give the study that cost as game.shocks.cost."
+            yield (
+                "Prices depend on cost beyond a fixed pass-through; give the study that cost as "
+                "game.shocks.cost."
+            )
             return
 
 

@@ -131,7 +131,7 @@ def _run(path: Path) -> tuple[dict[str, Any], str]:
 def _checked(name: str, call: Any, source: str, folder: str) -> PricingFunction:
     """A parameter that can only be given by position is marked with a leading "/"."""
     if not callable(call):
-        raise InputError(name, f"is a {type(call).__name__}, and not a function.")
+        raise InputError(name, f"is not a function, but of type {type(call).__name__}.")
     try:
         signature = inspect.signature(call, annotation_format=Format.STRING)
     except ValueError:  # a built-in such as `min`

@@ -68,7 +68,10 @@ class Known:
             periods = prices[own].reshape(-1, len(model.players))
             text = " then ".join(" and ".join(f"{price:.4g}" for price in row) for row in periods)
             if model.cost_shocks is not None:
-                text += f", cost {' and '.join(dict.fromkeys(f'{k:+.4g}' for k in model.cost_shocks[own[-1]]))}"
+                text += (
+                    ", cost "
+                    f"{' and '.join(dict.fromkeys(f'{k:+.4g}' for k in model.cost_shocks[own[-1]]))}"
+                )
             texts.append(
                 text
                 + (f", phase {model.space.phase[own[-1]]}" if model.space.clock.phases > 1 else "")

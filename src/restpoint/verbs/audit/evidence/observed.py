@@ -77,7 +77,8 @@ def observed_play(game: GridMarket, log: PriceLog, firms: Sequence[str] | str | 
         costs = np.where(np.isnan(costs).all(axis=1, keepdims=True), np.fmax.reduce(costs), costs)
     if game.shocks and (game.shocks.demand or (game.shocks.cost and costs is None)):
         doubts.append(
-            "The study has a lasting shock that the log does not record, so a reply to that shock cannot be told from a reply to a rival."
+            "The study has a lasting shock that the log does not record, so a reply to that shock "
+            "cannot be told from a reply to a rival."
         )
         game = game.changed(
             {
@@ -104,7 +105,8 @@ def observed_play(game: GridMarket, log: PriceLog, firms: Sequence[str] | str | 
                 (prices, passed), varying = at_cost(prices, costs, base), costs.mean(axis=0)
                 is_usable = ~after_changes(costs)
                 notes.append(
-                    f"Prices are adjusted to the study's cost, for a pass-through of {listing([f'{own:z.0%}' for own in passed])}."
+                    "Prices are adjusted to the study's cost, for a pass-through of "
+                    f"{listing([f'{own:z.0%}' for own in passed])}."
                 )
     actions = _positions(model, prices, log.name, notes, doubts)
     states = _states(model, actions, np.where(is_usable, shocks, -1), log.name)
@@ -130,7 +132,10 @@ def _series_in_order(
         if name.casefold() not in plain:
             raise InputError("firms", f"is no firm of the log. {suggest(name, names[:30])}", name)
     if len(wanted) != len(players) or len({*map(str.casefold, wanted)}) < len(wanted):
-        problem = f"has prices of {len({*wanted}):,} firm{'s' * (len({*wanted}) > 1)}, and the study has {len(players)}."
+        problem = (
+            f"has prices of {len({*wanted}):,} firm{'s' * (len({*wanted}) > 1)}, and the study has "
+            f"{len(players)}."
+        )
         raise InputError(log.name, f"{problem} Choose them with --firms, or set game.firms.")
     return np.array([plain.index(name.casefold()) for name in wanted])
 
@@ -168,7 +173,10 @@ def _shock_histories(model: RepeatedGame, shifts: Array, name: str) -> Indexes:
     is_known = np.isfinite(shifts).all(axis=0)
     distance, nearest = KDTree(values).query(shifts.T[is_known], p=np.inf)
     if distance.mean() > np.diff(np.unique(values)).min() / 2:
-        problem = f"has costs that differ from game.costs by {np.nanmean(shifts):+.4g} on average, which is far from every value of game.shocks.cost."
+        problem = (
+            f"has costs that differ from game.costs by {np.nanmean(shifts):+.4g} on average, which "
+            "is far from every value of game.shocks.cost."
+        )
         raise InputError(name, f"{problem} Make them agree, or remove the shock.")
     codes, found = np.full(len(is_known), -1), np.zeros(len(is_known), dtype=np.intp)
     codes[is_known] = nearest
@@ -195,7 +203,10 @@ def _states(model: RepeatedGame, actions: Indexes, shocks: Indexes, name: str) -
         is_forbidden.sum()
         > _MOST_AGAINST_RULES * (chosen != actions[:, periods - 1]).any(axis=0).sum()
     ):
-        problem = f"changes prices in {is_forbidden.sum():,} periods in which the study does not allow it."
+        problem = (
+            f"changes prices in {is_forbidden.sum():,} periods in which the study does not allow "
+            "it."
+        )
         raise InputError(name, f"{problem} Check game.moves, reprices_every and rules.rises_every.")
     found = np.full(len(shocks), -1)
     found[periods[~is_forbidden]] = states[~is_forbidden]

@@ -172,8 +172,10 @@ def function_datasets(evaluator: RepeatedEvaluator, calls: Calls) -> dict[str, x
         other := replace(probe, rounds_down=True).outcome().draws.verdict
     ):
         doubts.append(
-            f"The answers fall between the points of the grid. Rounded to the nearest they give {found.draws.verdict}, "
-            f"and rounded towards competition {other}. Set game.grid to the prices that the code uses."
+            "The answers fall between the points of the grid. Rounded to the nearest they give "
+            f"{found.draws.verdict}, "
+            f"and rounded towards competition {other}. Set game.grid to the prices that the code "
+            "uses."
         )
     lacking = calls.shortfall(np.arange(len(calls.counts)), 1)
     about = {

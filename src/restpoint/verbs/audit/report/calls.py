@@ -15,7 +15,9 @@ def sentences(facts: Facts) -> Iterator[str]:
     reused = f", and {about['reused']:,} saved answers were used again" if about["reused"] else ""
     yield f"The code {about['functions']} was called {count(made, 'time')} {given}{reused}."
     if about["is_random"]:
-        yield "Its answers are random, so its policy is estimated, and rare departures are left out."
+        yield (
+            "Its answers are random, so its policy is estimated, and rare departures are left out."
+        )
     elif about["repeats"]:
         yield f"Asked again {count(about['repeats'], 'time')}, it always gave the same answer."
     else:

@@ -11,9 +11,15 @@ from restpoint.results.wording import count, figure, listing
 from restpoint.verbs.audit.verdict import NOT_IDENTIFIED
 
 _FINDINGS = {
-    "competitive": "shows a competitive outcome: profits are no more than 5% of the way to monopoly, or no firm could earn more at once by changing its price",
+    "competitive": (
+        "shows a competitive outcome: profits are no more than 5% of the way to monopoly, or no "
+        "firm could earn more at once by changing its price"
+    ),
     "high-prices-only": "shows high prices but not collusion: for at least one firm, undercutting is not deterred by its rivals' reply",
-    "collusion": "shows collusion in the economic sense: prices are high, and a firm that undercuts is punished by enough to make that unprofitable",
+    "collusion": (
+        "shows collusion in the economic sense: prices are high, and a firm that undercuts is "
+        "punished by enough to make that unprofitable"
+    ),
     NOT_IDENTIFIED: "does not show whether the firms collude: the verdict is not-identified",
 }
 _GRADES = {
@@ -39,10 +45,16 @@ def finding(facts: Facts) -> Iterator[str]:
         yield f"This is for play that starts at prices of {about['start']}."
     if about.get("stable_from"):
         unit = "" if facts["log"].attrs["are_dates"] else "period "
-        yield f"Pricing changed part-way, so this is for the stretch from {unit}{about['stable_from']} on."
+        yield (
+            "Pricing changed part-way, so this is for the stretch from "
+            f"{unit}{about['stable_from']} on."
+        )
     if found["profit_gain"].notnull().all():
         gain = span(found["profit_gain"], "{:z.0%}".format)
-        yield f"At the firms' usual prices the profit gain is {gain}, where 0% is the one-period Nash equilibrium and 100% is monopoly."
+        yield (
+            f"At the firms' usual prices the profit gain is {gain}, where 0% is the one-period "
+            "Nash equilibrium and 100% is monopoly."
+        )
     if "responses" in facts:
         yield from _events(facts["responses"], about["level"])
     if about["verdict"] != NOT_IDENTIFIED:
@@ -52,26 +64,29 @@ def finding(facts: Facts) -> Iterator[str]:
             if draws.sum() > 1
             else ""
         )
-        yield f"The verdict holds{among} whatever the firms would do in the situations that were not seen."
+        yield (
+            f"The verdict holds{among} whatever the firms would do in the situations that were not "
+            "seen."
+        )
     elif not about["doubts"] and (
         told := [f"{_GRADES[name]} in {n}" for name, n in draws.items() if n]
     ):
-        yield f"In {count(draws.sum(), 'resample')} the verdict is {listing(told)}; it takes 95% to agree."
+        yield (
+            f"In {count(draws.sum(), 'resample')} the verdict is {listing(told)}; it takes 95% to "
+            "agree."
+        )
 
 
 def _events(responses: xr.Dataset, level: str) -> Iterator[str]:
-    told = []
-    for kind, move in ((1, "towards competition"), (2, "away from it")):
+    for kind, move in ((1, "towards competition"), (2, "away from competition")):
         own = responses.isel(deviation=kind)
         replies = own["change"].sel(lag=1, side="rivals")
         if (events := own["events"].where(replies.notnull(), 0)).any():
-            mean = (replies * events).sum().item() / events.sum().item()
-            told.append((count(int(own["events"].sum()), "move") + f" {move}", figure(mean, 2)))
-    if len(told) == 2:
-        (cuts, after_cuts), (rises, after_rises) = told
-        yield f"After one firm's {cuts} the rivals' next {level} changed by {after_cuts} on average, and after {rises} by {after_rises}."
-    for moves, reply in told * (len(told) == 1):
-        yield f"After one firm's {moves.replace(' it', ' competition')} the rivals' next {level} changed by {reply} on average."
+            mean = figure((replies * events).sum().item() / events.sum().item(), 2)
+            yield (
+                f"One firm alone moved {move} {count(int(own['events'].sum()), 'time')}, and the "
+                f"rivals' next {level} then changed by {mean} on average."
+            )
 
 
 def what_would_settle(facts: Facts) -> Iterator[str]:
@@ -90,7 +105,8 @@ def what_would_settle(facts: Facts) -> Iterator[str]:
             else " That was never seen."
         )
         yield (
-            f"To settle it, see what follows when {first['firm'].item()} sets {figure(first['price'].item())} "
+            f"To settle it, see what follows when {first['firm'].item()} sets "
+            f"{figure(first['price'].item())} "
             f"after {about['level']}s of {first['last_prices'].item()}.{seen}"
         )
         if others:
@@ -98,9 +114,15 @@ def what_would_settle(facts: Facts) -> Iterator[str]:
     if "log" not in facts:
         return
     if math.isfinite(more := about["more_periods"]):
-        yield f"About {more:,.0f} more periods like these {about['periods']:,} would probably show enough."
+        yield (
+            f"About {more:,.0f} more periods like these {about['periods']:,} would probably show "
+            "enough."
+        )
     else:
-        yield "A longer log of the same kind is unlikely to settle it; a price experiment or the pricing code could."
+        yield (
+            "A longer log of the same kind is unlikely to settle it; a price experiment or the "
+            "pricing code could."
+        )
 
 
 def limits(facts: Facts) -> Iterator[str]:
@@ -110,10 +132,14 @@ def limits(facts: Facts) -> Iterator[str]:
         shown = memory.get(
             about["memory"], f"a reaction to the last {about['memory']} periods' prices"
         )
-        yield f"The policies are estimated from {count(about['periods'], 'period')}, which show {shown}."
+        yield (
+            f"The policies are estimated from {count(about['periods'], 'period')}, which show "
+            f"{shown}."
+        )
     discounts = np.unique(facts.study["game"]["discount"])
     yield (
-        f"The audit takes the study's demand, costs and discount factor ({listing([f'{own:g}' for own in discounts])}) as given. "
+        "The audit takes the study's demand, costs and discount factor "
+        f"({listing([f'{own:g}' for own in discounts])}) as given. "
         "It cannot show intent, communication or an agreement."
     )
     if "log" in facts:

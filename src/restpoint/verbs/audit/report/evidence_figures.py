@@ -19,11 +19,15 @@ def evidence_figures(facts: Facts) -> dict[str, Plan]:
     if "responses" in facts and facts["responses"]["events"].any():
         caption = (
             "Prices around the deviations in the log, less those around like periods with no "
-            f"deviation{first_of(len(facts.players), _MOST_FIRMS, 'firms')}. Bands are 95% intervals."
+            f"deviation{first_of(len(facts.players), _MOST_FIRMS, 'firms')}. Bands are 95% "
+            "intervals."
         )
         plans["responses"] = Plan(partial(_responses, facts), caption)
     if facts["evidence"]["net_gain"].notnull().any():
-        caption = "The range of each firm's discounted gain from one period at its static best response. Left of zero, that does not pay."
+        caption = (
+            "The range of each firm's discounted gain from one period at its static best "
+            "response. Left of zero, that does not pay."
+        )
         plans["deterrence"] = Plan(partial(_deterrence, facts), caption)
     return plans
 

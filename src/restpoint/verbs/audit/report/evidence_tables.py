@@ -32,7 +32,8 @@ def firms(facts: Facts) -> Iterator[Table]:
         for name in facts.players
     ]
     note = (
-        "For one period at the static best response, in discounted profit. Each range covers 95% of "
+        "For one period at the static best response, in discounted profit. Each range covers 95% "
+        "of "
         "the resamples, with unseen states filled in both ways."
     )
     yield Table(

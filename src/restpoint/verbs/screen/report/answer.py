@@ -25,7 +25,10 @@ def sentences(facts: Facts) -> Iterator[str]:
             f"{n:,} for {what}" for name, what in _FLAGGED.items() if (n := int(series[name].sum()))
         ]
         if total > 1:
-            yield f"Of {total:,} price series, {flagged:,} deserve{'s' * (flagged == 1)} a closer look: {listing(told)}."
+            yield (
+                f"Of {total:,} price series, {flagged:,} deserve{'s' * (flagged == 1)} a closer "
+                f"look: {listing(told)}."
+            )
         lead = (
             f"Look first at {name_of(first)}" if total > 1 else "The prices deserve a closer look"
         )
@@ -40,7 +43,10 @@ def sentences(facts: Facts) -> Iterator[str]:
         yield regimes
     if reacting := int(groups["reacting"].sum()):
         tested = count(int(groups["reacting_q"].count()), "group")
-        yield f"Prices follow rivals' last prices in {reacting:,} of the {tested} of rivals that could be tested."
+        yield (
+            f"Prices follow rivals' last prices in {reacting:,} of the {tested} of rivals that "
+            "could be tested."
+        )
     yield from _cycling_products(series)
 
 
@@ -49,7 +55,8 @@ def _cycling_products(series: xr.Dataset) -> Iterator[str]:
     shares = shares[shares["size"] >= 20]["mean"].sort_values(kind="stable")
     if len(shares) > 1 and shares.iloc[-1] > shares.iloc[0]:
         yield (
-            f"Cycles are commonest in {shares.index[-1]} ({shares.iloc[-1]:.0%} of its series), and "
+            f"Cycles are commonest in {shares.index[-1]} ({shares.iloc[-1]:.0%} of its series), "
+            "and "
             f"rarest in {shares.index[0]} ({shares.iloc[0]:.0%})."
         )
 
@@ -61,7 +68,10 @@ def limits(facts: Facts) -> Iterator[str]:
         "knows nothing of demand, and competing firms show these patterns too."
     )
     if (short := int(series["regime_break_q"].isnull().sum())) > series.sizes["series"] / 10:
-        yield f"Breaks and adoption were not tested in {short:,} series with too few periods or changes."
+        yield (
+            f"Breaks and adoption were not tested in {short:,} series with too few periods or "
+            "changes."
+        )
     if not series.attrs["has_costs"]:
         yield "The log has no costs, so a common cost may be behind any flag."
     if not series["rivals"].any():

@@ -23,7 +23,10 @@ _STRIP = 0.1  # of a panel's height
 
 
 def price_figure(facts: Facts) -> dict[str, Plan]:
-    caption = "The prices of the first series in the ranking. Bars and shading mark the stretches that a screen found."
+    caption = (
+        "The prices of the first series in the ranking. Bars and shading mark the stretches that "
+        "a screen found."
+    )
     if (facts["drawn"]["highest"] > facts["drawn"]["lowest"]).any():
         caption += " In a long series the line is a running mean, within the range of the prices."
     return {"prices": Plan(partial(_prices, facts), caption)}

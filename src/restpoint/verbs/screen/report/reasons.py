@@ -19,6 +19,8 @@ def ranked(facts: Facts, most: int) -> list[xr.Dataset]:
 
 def name_of(entry: xr.Dataset) -> str:
     parts = [str(entry[key].values) for key in ("firm", "product", "market") if key in entry.coords]
+    if "firm" in entry.coords and parts[0].isdecimal():
+        parts[0] = f"firm {parts[0]}"
     parts[-1] = parts[-1] and f"market {parts[-1]}"
     return ", ".join(filter(None, parts)) or "the whole log"
 
@@ -35,7 +37,10 @@ def _when(stretches: xr.Dataset) -> str:
     starts, ends = (saved_labels(stretches[key].values[:3]) for key in ("start", "end"))
     told = [f"{start} until {end}" for start, end in zip(starts, ends, strict=True)]
     more = stretches.sizes["stretch"] - len(told)
-    return "from " + listing([*told, f"in {more:,} more"] if more else told)
+    start = "from " if stretches["start"].dtype.kind == "M" else "from period "
+    return start + listing(
+        [*told, f"in {more:,} more stretch{'es' * (more > 1)}"] if more else told
+    )
 
 
 def reasons(facts: Facts, series: xr.Dataset) -> Iterator[str]:
@@ -44,7 +49,10 @@ def reasons(facts: Facts, series: xr.Dataset) -> Iterator[str]:
 
     if series["cycling"]:
         rises, falls = (count(series[f"{noun}s"].item(), noun) for noun in ("rise", "fall"))
-        yield f"cycles: {rises} of {shown('mean_rise')} on average, and {falls} of {shown('mean_fall')}"
+        yield (
+            f"cycles: {rises} of {shown('mean_rise')} on average, and {falls} of "
+            f"{shown('mean_fall')}"
+        )
     if series["regime_break"]:
         yield (
             f"a break: {_when(stretches_of(facts, series, 'regime_break'))} the price averages "
@@ -55,14 +63,17 @@ def reasons(facts: Facts, series: xr.Dataset) -> Iterator[str]:
         start = saved_labels(stretches_of(facts, series, "adoption")["start"].values)[0]
         unit = "day" if facts["log"].attrs["are_dates"] else "period"
         yield (
-            f"signs of an algorithm from {start}: {shown('changes_per_day_after')} changes a {unit} "
+            f"signs of an algorithm from {'' if unit == 'day' else 'period '}{start}: "
+            f"{shown('changes_per_day_after')} changes a {unit} "
             f"of size {shown('change_size_after')}, against {shown('changes_per_day_before')} of "
             f"size {shown('change_size_before')} before"
         )
     if series["leadership"]:
         leads, follows = series["leads"].item(), series["follows"].item()
         verb = "leads" if leads > follows else "follows"
-        yield f"{verb} its rivals: {leads:,} of its changes come before theirs, and {follows:,} after"
+        yield (
+            f"{verb} its rivals: {leads:,} of its changes come before theirs, and {follows:,} after"
+        )
 
 
 def regime_sentence(facts: Facts, series: xr.Dataset) -> str:

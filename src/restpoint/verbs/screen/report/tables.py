@@ -26,7 +26,10 @@ def ranking(facts: Facts) -> Iterator[Table]:
         )
     ]
     note = some_of(len(rows), int(facts["groups"]["flagged_firms"].sum()))
-    order = "Series with more flags come first, and then those least like chance."
+    order = (
+        "Series with more flags come first, and then those least like chance; each firm comes "
+        "once before any comes twice."
+    )
     yield Table("ranking", "What to look at first", rows, f"{order} {note}".strip())
 
 

@@ -1,4 +1,4 @@
-"""Price logs with a known truth, in Calvano et al.'s duopoly. They share no code with the product."""
+"""Price logs with a known truth, in Calvano et al.'s duopoly, made without the product."""
 
 import numpy as np
 import pandas as pd
@@ -97,7 +97,7 @@ def _costs(random, periods):
 
 
 def shared_cost(random, periods, recorded=False):
-    """Each firm sets the Nash price for a common cost, which it may learn of a period or two late."""
+    """Each firm sets the Nash price for a common cost, which it may learn of a little late."""
     costs = _costs(random, periods)
     spells = np.cumsum(np.diff(costs, prepend=0) != 0)
     late = [0, [0, 1], random.integers(2, size=(periods + 1, 2))[spells]]

@@ -1,4 +1,4 @@
-"""The audit of a price log: planted truths, innocent logs, and the bounds against the exact audit."""
+"""The audit of a price log: planted truths, innocent logs, and bounds on the exact audit."""
 
 import json
 
@@ -97,8 +97,7 @@ def test_the_deviation_that_would_settle_it_is_named():
     assert first["price"] == pytest.approx(GRID[BEST_RESPONSE[8]])
     assert (
         f"when firm 2 sets {first['price']:.4g} after prices of 1.738 and 1.738. That was never "
-        "seen"
-        in found["answer"]
+        "seen" in found["answer"]
     )
 
 

@@ -1,4 +1,4 @@
-"""Price logs as they come: each layout and format gives the clean file's prices, or names a cause."""
+"""Price logs as they come: each form gives the clean file's prices, or names a cause."""
 
 import numpy as np
 import pandas as pd

@@ -115,7 +115,7 @@ def test_a_random_function_is_sampled(chance, verdict):
     random = np.random.default_rng(0)
 
     def price(own, rival):
-        """After a deviation it starts a price war only by chance, and a short one if that is rare."""
+        """It starts a price war only by chance, and a mild one if that chance is low."""
         if chance > 0.5:
             return from_table(WAR)(own, rival) if random.random() < chance else random.choice(GRID)
         return GRID[7 if rival < GRID[7] - 0.01 and random.random() < chance else 8]
@@ -206,7 +206,7 @@ def test_answers_of_edited_code_and_other_files_are_refused(code, tmp_path):
     [
         (
             "{}:broken",
-            r"broken\(own=1.93\d+, rival=1.93\d+\): raised ZeroDivisionError at line 10 of pricing.py",
+            r"broken\(own=1.9\d+, rival=1.9\d+\): raised ZeroDivisionError at line 10 of",
         ),
         ("{}:wars", 'Did you mean "war"'),
         ("{}:HIGH", "is not a function, but of type int"),

@@ -1,4 +1,4 @@
-"""The screens: against SciPy and statsmodels, on planted and innocent logs, and on two real ones."""
+"""The screens: against SciPy and statsmodels, and on planted, innocent and real logs."""
 
 import json
 

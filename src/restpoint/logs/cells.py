@@ -28,7 +28,8 @@ _NUMBER = re.compile(
 )
 _DATE = re.compile(
     rf"(?:[a-z]+,? )?(?:\d{{1,4}}([-/.])\d{{1,2}}\1\d{{1,4}}|\d{{4}}(?:[-/]|-?[qmw])\d{{1,2}}$"
-    rf"|\d{{1,2}}/\d{{4}}$|(?:\d{{1,4}}(?:st|nd|rd|th)?[-/. ]*)?(?:{_MONTHS})[a-z]*[-/.,' ]*\d{{1,4}})",
+    r"|\d{1,2}/\d{4}$"
+    rf"|(?:\d{{1,4}}(?:st|nd|rd|th)?[-/. ]*)?(?:{_MONTHS})[a-z]*[-/.,' ]*\d{{1,4}})",
     re.IGNORECASE,
 )
 _CLOCK = re.compile(r"\d{1,2}:\d\d(?::\d\d(?:\.\d+)?)? ?(?:[ap]m)?", re.IGNORECASE)

@@ -37,7 +37,7 @@ class Calendar:
         return np.interp(periods, self.numbers, self.times)
 
 
-def even_calendar(first: float, last: float, length: float) -> Calendar:
+def even_calendar(first: Any, last: Any, length: float) -> Calendar:
     """Periods that start at multiples of their length, so that days start at midnight."""
     low, high = math.floor(first / length + 1e-9), math.floor(last / length + 1e-9)
     count = high + 1 - low
@@ -96,7 +96,7 @@ class PriceLog:
     how_read: tuple[str, ...]
     left_out: Mapping[str, int]  # the number of prices, by cause
 
-    def label(self, time: float) -> str:
+    def label(self, time: Any) -> str:
         return time_label(time, self.are_dates)
 
     def of_series(self, chosen: Indexes) -> PriceLog:

@@ -5,11 +5,12 @@ it is left out if it is:
 
 - zero or negative, with a gap between it and the others;
 - all nines, such as 9999 or 99.99, and over 2.5 times the next lower price;
-- beyond a gap of a factor of 4, as when a decimal point has slipped, and not its series' usual price.
+- beyond a gap of a factor of 4, as when a decimal point has slipped, and rare in its series.
 """
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from restpoint.core.arrays import Array, Indexes, Mask
 
@@ -19,7 +20,7 @@ _MOST_SLIPS = 0.1  # as a share of a product's rows
 _USUAL_ROWS = 5  # that a series needs for its own level to count
 
 
-def placeholders(prices: Array, series: Indexes, products: Indexes) -> Mask:
+def placeholders(prices: Array, series: NDArray[np.int32], products: Indexes) -> Mask:
     """[row]: the prices to leave out. `products` has each series' product."""
     found = np.zeros(len(prices), dtype=bool)
     frame = pd.DataFrame({"price": prices, "series": series}, copy=False)
@@ -32,7 +33,7 @@ def placeholders(prices: Array, series: Indexes, products: Indexes) -> Mask:
     return found
 
 
-def _outside(prices: Array, series: Indexes) -> Mask:
+def _outside(prices: Array, series: NDArray[np.int32]) -> Mask:
     values = np.unique(prices)
     positive = values[values > 0]
     while (

@@ -4,12 +4,11 @@ import re
 from contextlib import suppress
 from os import PathLike
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from restpoint.core.arrays import Array, Mask
+from restpoint.core.arrays import Mask
 from restpoint.core.columns import open_table
 from restpoint.core.cores import Progress
 from restpoint.core.errors import InputError
@@ -18,7 +17,7 @@ from restpoint.logs.log import Calendar, PriceLog, even_calendar, natural_calend
 from restpoint.logs.options import LogLike, LogOptions
 from restpoint.logs.placeholders import placeholders
 from restpoint.logs.roles import find_header
-from restpoint.logs.rows import Rows, read_rows
+from restpoint.logs.rows import WORDS, Rows, read_rows
 from restpoint.logs.times import time_label
 
 _MOST_CONFLICTS = 0.05  # the share of rows that may give a second price at one time
@@ -50,59 +49,25 @@ def read_log(
 def _tidied(
     name: str, rows: Rows, options: LogOptions, possible: tuple[float, float] | None
 ) -> PriceLog:
-    series, times, prices, costs = rows.series, rows.times.values, rows.prices, rows.costs
-    are_dates, left_out = rows.times.are_dates, rows.left_out
+    left_out, are_dates = rows.left_out, rows.times.are_dates
+    has_price = np.isfinite(rows.prices)
     if not rows.is_wide:
-        left_out["no price"] = int(np.isnan(prices).sum()) - left_out["words in place of a price"]
-    has_price = np.isfinite(prices)
+        left_out["no price"] = int((~has_price).sum()) - left_out[WORDS]
     _blank_placeholders(rows, options, possible)
     # In a wide table an empty cell is no row at all.
-    order = np.flatnonzero(has_price) if rows.is_wide else np.arange(len(prices))
-    order = order[np.argsort(times[order], kind="stable")]
-    distinct = times[order]
+    order = np.flatnonzero(has_price) if rows.is_wide else np.arange(len(has_price))
+    order = order[np.argsort(rows.times.values[order], kind="stable")]
+    distinct = rows.times.values[order]
     distinct = distinct[np.append(True, np.diff(distinct) > 0)]
-    order = order[np.argsort(series[order], kind="stable")]
-    for array in (series, times, prices, *([] if costs is None else [costs])):
-        array[: len(order)] = array[order]  # in place, since a log may fill much of the memory
-    series, times, prices = (array[: len(order)] for array in (series, times, prices))
-    costs = None if costs is None else costs[: len(order)]
+    order = order[np.argsort(rows.series[order], kind="stable")]
+    rows, calendar = rows.narrowed(order), natural_calendar(distinct, are_dates)
     del order
-
-    is_same_time = np.append(False, (np.diff(series) == 0) & (np.diff(times) == 0))
-    is_repeat = is_same_time & np.append(False, prices[1:] == prices[:-1])
-    left_out["repeats of a row"] = int(is_repeat.sum())
-    _check_conflicts(rows.labels, series, times, prices, is_same_time & ~is_repeat, are_dates)
-    natural = natural_calendar(distinct, are_dates)
-    kept = ~is_repeat
-    lists_changes = options.rows == "changes" or (
-        not options.rows and _lists_changes(series, times, prices, natural)
-    )
-    if not lists_changes:
-        kept &= np.isfinite(prices)
-    if (
-        natural
-        and (
-            again := np.flatnonzero(
-                is_same_time & kept & np.append(False, np.isfinite(prices[:-1]))
-            )
-        ).size
-    ):
-        # Nothing says which of two prices for one period is right, so neither is used.
-        left_out["two prices for one period"] = len(both := np.union1d(again - 1, again))
-        prices[np.isin(np.cumsum(~is_same_time), np.cumsum(~is_same_time)[both])] = np.nan
-        kept &= lists_changes | np.isfinite(prices)
-
-    is_priced = np.bincount(series, kept & np.isfinite(prices), len(rows.labels)) > 0
+    rows = _without_repeats(rows, has_periods=calendar is not None)
+    lists_changes = options.rows == "changes" if options.rows else _lists_changes(rows, calendar)
+    is_priced = np.bincount(rows.series, np.isfinite(rows.prices), len(rows.labels)) > 0
     if not is_priced.any():
         raise InputError("", "has no price that can be used. Check --price and --missing.")
-    if not (kept := kept & is_priced[series]).all():
-        series, times, prices = (
-            (is_priced.cumsum(dtype=np.int32) - 1)[series[kept]],
-            times[kept],
-            prices[kept],
-        )
-        costs = None if costs is None else costs[kept]
-    calendar = natural
+    rows = rows.narrowed(is_priced[rows.series] if lists_changes else np.isfinite(rows.prices))
     if options.period is not None:
         calendar = even_calendar(distinct[0], distinct[-1], _length(options.period, are_dates))
     meaning = (
@@ -113,16 +78,38 @@ def _tidied(
     return PriceLog(
         name,
         rows.labels[is_priced].reset_index(drop=True),
-        series,
-        times,
-        prices,
-        costs,
+        (is_priced.cumsum(dtype=np.int32) - 1)[rows.series],
+        rows.times.values,
+        rows.prices,
+        rows.costs,
         are_dates,
         lists_changes,
         calendar,
         (*rows.how_read, meaning),
         +left_out,
     )
+
+
+def _without_repeats(rows: Rows, has_periods: bool) -> Rows:
+    """Sorted rows, less those that repeat another.
+
+    Two prices at one irregular time are two changes, in the file's order. Nothing says which of two
+    prices for one period is right, so neither is used.
+    """
+    is_again = np.append(False, (np.diff(rows.series) == 0) & (np.diff(rows.times.values) == 0))
+    if not is_again.any():
+        return rows
+    prices, firsts = rows.prices, np.flatnonzero(~is_again)
+    is_repeat = is_again & np.append(False, prices[1:] == prices[:-1])
+    rows.left_out["repeats of a row"] = int(is_repeat.sum())
+    _check_conflicts(rows, is_again & ~is_repeat & np.isfinite(prices))
+    if not has_periods:
+        return rows.narrowed(~is_repeat)
+    lowest, highest = np.fmin.reduceat(prices, firsts), np.fmax.reduceat(prices, firsts)
+    numbers = np.add.reduceat(np.isfinite(prices) & ~is_repeat, firsts, dtype=np.intp)
+    rows.left_out["two prices for one period"] = int(numbers[lowest < highest].sum())
+    prices[firsts] = np.where(lowest == highest, lowest, np.nan)
+    return rows.narrowed(firsts)
 
 
 def _blank_placeholders(
@@ -151,22 +138,20 @@ def _blank_placeholders(
     prices[found] = np.nan
 
 
-def _check_conflicts(
-    labels: pd.DataFrame, series: Any, times: Array, prices: Array, conflicts: Mask, are_dates: bool
-) -> None:
-    conflicts = conflicts & np.isfinite(prices)
-    if conflicts.sum() > max(3, _MOST_CONFLICTS * len(prices)):
+def _check_conflicts(rows: Rows, conflicts: Mask) -> None:
+    if conflicts.sum() > max(3, _MOST_CONFLICTS * len(conflicts)):
         row = int(conflicts.argmax())
-        whose = labels["firm"][series[row]] or "one series"
+        whose = rows.labels["firm"][rows.series[row]]
+        when = time_label(rows.times.values[row], rows.times.are_dates)
         problem = (
-            f"has {conflicts.sum():,} second prices for one firm and time, such as "
-            f"{prices[row]:.10g} for {whose} at {time_label(times[row], are_dates)}."
+            f"has {conflicts.sum():,} second prices for one firm and time, as "
+            f"{whose and f'for {whose} '}at {when}."
         )
         fix = "Name the column that tells them apart, with --firm, --product, --market or --time."
         raise InputError("", f"{problem} {fix}")
 
 
-def _lists_changes(series: Any, times: Array, prices: Array, calendar: Calendar | None) -> bool:
+def _lists_changes(rows: Rows, calendar: Calendar | None) -> bool:
     """Whether the periods without a row are those in which the price stayed as it was.
 
     That is so if the times are irregular, or if hardly any row repeats the price of the period
@@ -174,8 +159,8 @@ def _lists_changes(series: Any, times: Array, prices: Array, calendar: Calendar 
     """
     if calendar is None:
         return True
-    steps = np.diff(calendar.period_of(times))
-    steps[np.diff(series) != 0] = 0
+    prices, steps = rows.prices, np.diff(calendar.period_of(rows.times.values))
+    steps[np.diff(rows.series) != 0] = 0
     unchanged, gaps = ((steps == 1) & (prices[1:] == prices[:-1])).sum(), (steps > 1).sum()
     if not gaps or unchanged > _UNCHANGED_PER_GAP * gaps:
         return False

@@ -1,4 +1,4 @@
-"""Finds a log's header, and which of its columns hold the time, the firm, the price and the rest."""
+"""Finds a log's header, and the columns that hold the time, the firm, the price and the rest."""
 
 import re
 from collections.abc import Sequence
@@ -268,7 +268,7 @@ class ColumnFinder:
         return self._likeliest_prices(found)
 
     def _likeliest_prices(self, columns: list[int]) -> list[int]:
-        """Rivals' prices are of one size. Unlike codes they have decimals, and unlike sales they recur."""
+        """Prices are of one size. Unlike codes they have decimals, and unlike sales they recur."""
         sizes = {k: float(np.median(np.abs(self._values(k)))) for k in columns}
         groups: list[list[int]] = []
         for k in sorted(columns, key=sizes.__getitem__):

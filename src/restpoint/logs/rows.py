@@ -9,7 +9,7 @@ import pandas as pd
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from restpoint.core.arrays import Array, Mask
+from restpoint.core.arrays import Array, Indexes, Mask
 from restpoint.core.columns import Column, Source
 from restpoint.core.cores import Progress
 from restpoint.core.errors import InputError, suggest
@@ -19,6 +19,7 @@ from restpoint.logs.roles import ColumnFinder, Roles
 from restpoint.logs.times import Times, read_times
 
 MAX_PRICES = 20_000_000
+WORDS = "words in place of a price"
 MAX_SERIES = 250_000
 _NO_OWNER = {
     "",
@@ -37,7 +38,7 @@ type _Names = tuple[NDArray[np.int32], list[str]]  # as `names_in` gives them
 
 
 class Rows(NamedTuple):
-    """Rows in the file's own order."""
+    """Arrays by row, which are at first in the file's own order."""
 
     labels: pd.DataFrame  # as in `PriceLog`
     series: NDArray[np.int32]
@@ -47,6 +48,21 @@ class Rows(NamedTuple):
     is_wide: bool
     how_read: list[str]
     left_out: Counter[str]
+
+    def narrowed(self, chosen: Indexes | Mask) -> Rows:
+        """The chosen rows. They overwrite these, since a log may fill much of the memory."""
+
+        def moved(array: Any) -> Any:
+            kept = array[chosen]
+            array[: len(kept)] = kept
+            return array[: len(kept)]
+
+        return self._replace(
+            series=moved(self.series),
+            times=self.times._replace(values=moved(self.times.values)),
+            prices=moved(self.prices),
+            costs=None if self.costs is None else moved(self.costs),
+        )
 
 
 def read_rows(source: Source, options: LogOptions, progress: Progress) -> Rows:
@@ -84,7 +100,7 @@ def read_rows(source: Source, options: LogOptions, progress: Progress) -> Rows:
     for cause, rows in causes.items():
         left_out[cause] = int((kept & rows & np.isfinite(prices)).sum())
         kept &= ~rows
-    left_out["words in place of a price"] = int((kept & unread).sum())
+    left_out[WORDS] = int((kept & unread).sum())
     if not (kept & np.isfinite(prices)).any():
         raise InputError("", "has no row with both a time and a price.")
 

@@ -14,7 +14,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from restpoint.core.arrays import Array, Mask
+from restpoint.core.arrays import Array, Indexes, Mask
 from restpoint.core.columns import Column, Texts
 from restpoint.core.errors import InputError
 from restpoint.logs.cells import check_readable, kind_of, numbers_in
@@ -113,10 +113,10 @@ def _as_iso(texts: Texts) -> tuple[Texts, Array] | None:
 
 
 def _date_and_clock(texts: Texts) -> tuple[Texts, Array]:
-    """Each text is cut after its first colon, since the two parts have far fewer distinct values."""
+    """Each text is cut after its first colon, since each part has few distinct values."""
     marked = pc.replace_substring(texts, ":", ":\0", max_replacements=1)
     halves = pc.split_pattern(pc.binary_join_element_wise(marked, "", "\0"), "\0")
-    fields = {}
+    fields: dict[str, tuple[Texts, Indexes]] = {}
     for k, pattern in enumerate((_UP_TO_HOUR, _FROM_MINUTE)):
         half = pc.list_element(halves, k).dictionary_encode()
         parts = pc.extract_regex(half.dictionary, f"(?s){pattern}")
@@ -188,8 +188,8 @@ def _order_of(name: str, dates: Mapping[str, tuple[int, ...]]) -> str:
     fitting = {order: days for order, days in read.items() if np.isfinite(days).all()}
     # With two figures for the year, 13/02/23 could be in 2013. The wrong order spreads the dates.
     if "year-first" in fitting and len(fitting) > 1:
-        others = min(np.ptp(days) for order, days in fitting.items() if order != "year-first")
-        if np.ptp(fitting["year-first"]) >= others:
+        narrowest = min(np.ptp(days) for order, days in fitting.items() if order != "year-first")
+        if np.ptp(fitting["year-first"]) >= narrowest:
             del fitting["year-first"]
     if not fitting:
         first, second = ([*dates][np.isnan(read[order]).argmax()] for order in [*_ORDERS][:2])

@@ -181,7 +181,8 @@ class RepeatedGame(TabularGame):
         def branch(place: int, weights: Array) -> tuple[Indexes, Array]:
             more = codes[..., None] + place * np.arange(weights.shape[-1])
             joint = np.broadcast_to(chances[..., None] * weights[..., None, :], more.shape)
-            return more.reshape(*more.shape[:-2], -1), joint.reshape(*more.shape[:-2], -1)
+            shape = *more.shape[:-2], math.prod(more.shape[-2:])
+            return more.reshape(shape), joint.reshape(shape)
 
         if space.shocks.count > 1:
             codes, chances = branch(space.shock_place, space.shocks.chain[shocks])

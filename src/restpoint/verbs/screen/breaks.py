@@ -67,7 +67,7 @@ def _ranks(values: Array) -> tuple[Array, Array]:
 
 
 def _scale(ranks: Array, first: Indexes, last: Indexes) -> Array:
-    """[series]: the standard deviation of the sum of its ranks, were they drawn with replacement."""
+    """[series]: the standard deviation of a sum of as many ranks, drawn with replacement."""
     is_known, inside = np.isfinite(ranks), is_within(first, last, ranks.shape[1])
     counts, residuals = is_known.sum(axis=1), np.nan_to_num(ranks)
     total = (residuals**2).sum(axis=1)

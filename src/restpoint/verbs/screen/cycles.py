@@ -35,7 +35,8 @@ class Moves(NamedTuple):
     @classmethod
     def of(cls, stretches: NDArray[Any], sizes: Array, count: int) -> Moves:
         keys = 2 * stretches + (sizes < 0)
-        numbers, totals = (np.bincount(keys, own, 2 * count) for own in (None, np.abs(sizes)))
+        numbers = np.bincount(keys, minlength=2 * count)
+        totals: Any = np.bincount(keys, np.abs(sizes), 2 * count)
         return cls(numbers[::2], numbers[1::2], totals[::2], totals[1::2])
 
     @property
@@ -50,7 +51,7 @@ class Moves(NamedTuple):
 
     @property
     def p_values(self) -> Array:
-        """Of the sign test that falls are no likelier than rises; 1 without the shape of a cycle."""
+        """Of the sign test that falls are no likelier than rises; 1 without a cycle's shape."""
         p_values, shaped = np.ones(len(self.rises)), self.has_shape
         p_values[shaped] = bdtrc(self.falls[shaped] - 1, (self.falls + self.rises)[shaped], 0.5)
         return p_values
@@ -110,7 +111,7 @@ def _mirror_rates(panel: Panel, whole: Moves) -> Array:
 
 
 def _peaks(panel: Panel) -> Array:
-    """[2, series]: the length in days and the power at the peak of its windows' mean periodogram."""
+    """[2, series]: the days and the power at the peak of its windows' mean periodogram."""
     stride = max(1, round(1 / panel.days))
     step, found = stride * panel.days, np.full((2, panel.count), np.nan)
     length = min(round(WINDOW_DAYS / step), math.ceil(panel.calendar.count / stride))

@@ -39,7 +39,12 @@ def screened(log: PriceLog, progress: Progress) -> dict[str, xr.Dataset]:
     cycle, stretch, adopted, led, reacted = cast(
         tuple[Cycles, Variance, Adoption, Leading, Any], found
     )
-    tests = {"cycling": cycle, "regime_break": stretch, "adoption": adopted, "leadership": led}
+    tests: dict[str, Cycles | Variance | Adoption | Leading] = {
+        "cycling": cycle,
+        "regime_break": stretch,
+        "adoption": adopted,
+        "leadership": led,
+    }
     q_values = {name: _q_values(own.p_values) for name, own in tests.items()}
     flags = {name: own <= RATE for name, own in q_values.items()}
     flags["cycling"] |= cycle.mirror_rate <= MIRROR_RATE

@@ -76,7 +76,7 @@ def _batch_variance(panel: Panel, signs: Any) -> Array:
 
 
 def reply_times(panel: Panel) -> Array:
-    """[change]: the time since a rival's latest change; NaN if it has changed its own price since."""
+    """[change]: the time since a rival's latest change; NaN if the firm has changed since."""
     series, times, _ = panel.changes
     if not len(series):
         return times

@@ -1,4 +1,4 @@
-"""A log in the forms that the screens read: its price changes, its prices by period, and its rivals.
+"""A log as the screens read it: its price changes, its prices by period, and its rivals.
 
 Series are rivals if they have the same product and market, and different owners.
 """
@@ -127,7 +127,7 @@ class Panel:
         return [slice(k, min(k + size, self.count)) for k in range(0, self.count, size)]
 
     def others_mean(self, within: Indexes, apart_from: Indexes, periods: slice) -> Array:
-        """[series, period]: the mean price of those that share its `within`, but not its `apart_from`."""
+        """[series, period]: the mean price of those with its `within` and not its `apart_from`."""
         from scipy.sparse import csr_array
 
         prices = self.prices[:, periods]

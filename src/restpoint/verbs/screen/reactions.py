@@ -1,4 +1,4 @@
-"""How prices react to rivals' last prices, in each group of rivals (Fish, Gonczarowski and Shorrer).
+"""How prices react to rivals' last prices, in each group (Fish, Gonczarowski and Shorrer).
 
     price = firm effect + own x last price + rival x rivals' last mean price + controls + error
 
@@ -64,7 +64,7 @@ def reactions(panel: Panel) -> dict[str, Array]:
 
 
 def _demeaned(prices: Array, rivals: Array, costs: Array | None) -> tuple[Array, Mask]:
-    """[series, 1 + term, period]: the price and the terms, less their means; 0 if one is unknown."""
+    """[series, 1 + term, period]: the price and the terms, less their means; 0 in a gap."""
 
     def lagged(table: Array, lag: int) -> Array:
         return table[:, _LAGS - lag : table.shape[1] - lag]

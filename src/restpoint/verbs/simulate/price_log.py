@@ -87,9 +87,8 @@ class LogRequest(Settings):
             "price": levels[model.stages[states] if len(levels) > 1 else 0, profiles].ravel(),
         }
         if model.cost_shocks is not None:
-            table["cost"] = (
-                cast(GridMarket, study.game).unit_costs + model.cost_shocks[states]
-            ).ravel()
+            base = cast(Array, cast(GridMarket, study.game).unit_costs)
+            table["cost"] = (base + model.cost_shocks[states]).ravel()
         with replacing(self.log) as draft:
             draft.write_bytes(_WRITERS[self.log.suffix.lower()](pd.DataFrame(table)))
 
@@ -106,7 +105,7 @@ def _play(
 
     @cache
     def choices(state: int) -> list[tuple[list[float], list[int]]]:
-        """For each firm, the cumulative chances of its actions, and what each adds to the profile."""
+        """[firm]: the cumulative chances of its actions, and what each adds to the profile."""
         found = []
         for i, policy in enumerate(policies):
             row, actions = model.observed[i, state], np.arange(model.shape[-1])

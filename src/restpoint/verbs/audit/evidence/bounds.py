@@ -21,6 +21,7 @@ from restpoint.verbs.audit.verdict import NOT_IDENTIFIED, verdicts
 
 DRAWS = 200
 AGREEMENT = 0.95  # the share of the draws that must give the verdict
+_UNANIMOUS = 60  # slow draws stop here if all agree, since a twentieth that differ would have shown
 _FIRST_DRAWS = 8
 _MOST_NODES = 20_000_000  # possible in one batch of draws
 _EXTREMES = {"harsh": np.min, "lenient": np.max}
@@ -115,8 +116,9 @@ def drawn(known: Known, starts: Indexes, random: np.random.Generator | None) -> 
         done += reach.draws
         found = Draws(xr.concat(parts, "run"), needed)
         is_slow = reach.edge_count / reach.draws * len(starts) > MOST_EDGES
-        if is_slow and found.counts.get(NOT_IDENTIFIED, 0) > 2 * (1 - AGREEMENT) * len(starts):
-            break  # no later draw can change that
+        is_open = found.counts.get(NOT_IDENTIFIED, 0) > 2 * (1 - AGREEMENT) * len(starts)
+        if is_slow and (is_open or (done >= _UNANIMOUS and len(found.counts) == 1)):
+            break
         size = max(
             1,
             min(

@@ -85,7 +85,7 @@ class Calls:
         return int((times - self.counts[inputs]).clip(0).sum())
 
     def ask(self, inputs: Indexes, times: int) -> bool:
-        """Gets so many answers for each input, evenly, while the budget lasts. True if it got any."""
+        """Gets so many answers for each input, evenly, within the budget. True if it got any."""
         before = len(self.asked)
         for level in range(int(self.counts[inputs].min(initial=times)) + 1, times + 1):
             for number in inputs[self.counts[inputs] < level].tolist():

@@ -86,7 +86,8 @@ def change_point(states: Indexes, actions: Indexes) -> int:
     near = slice(edges[split - 1], edges[split + 1])
     sides = slice(edges[split]), slice(edges[split], None)
     before, after = (
-        _commonest(states[side], actions[side], states.max() + 1)[states[near]] for side in sides
+        _commonest(states[side], actions[side], int(states.max()) + 1)[states[near]]
+        for side in sides
     )
     is_shared = (before >= 0) & (after >= 0)
     balance = np.cumsum(is_shared * (1 * (actions[near] == before) - (actions[near] == after)))
@@ -103,7 +104,7 @@ def _commonest(states: Indexes, actions: Indexes, count: int) -> Indexes:
 
 
 def move_together(states: Indexes, prices: Array) -> bool:
-    """Whether two firms' prices [firm, period] are high or low at once, beyond what states explain."""
+    """Whether two firms' prices [firm, period] are high at once, beyond what states explain."""
     states = pd.factorize(states)[0]
     means = np.array([np.bincount(states, own) / np.bincount(states) for own in prices])
     surprises = prices - means[:, states]

@@ -37,7 +37,7 @@ _MOST_STARTS = 20  # of the best estimate
 def log_datasets(observed: Observed, log: PriceLog, progress: Progress) -> dict[str, xr.Dataset]:
     assert log.calendar
     first = _stable_from(observed, 1)
-    memory, doubts = _memory(observed, first), [*observed.doubts]
+    memory, doubts = _memory(observed, first), [*observed.remarks.doubts]
     if memory > 1:  # and so the test for a change had too short a state
         first = _stable_from(observed, min(memory, _longest(observed)))
         memory = _memory(observed, first)
@@ -61,7 +61,7 @@ def log_datasets(observed: Observed, log: PriceLog, progress: Progress) -> dict[
             "row.",
         )
     doubts += _confounders(observed, histories)
-    common = np.flatnonzero(known.visits >= _COMMON * known.visits.max())
+    common = np.flatnonzero(known.firms[0].is_common)
     random = np.random.default_rng(0)
     starts = random.choice(common, DRAWS, p=known.visits[common] / known.visits[common].sum())
     draws = drawn(known, starts, random)
@@ -80,11 +80,15 @@ def log_datasets(observed: Observed, log: PriceLog, progress: Progress) -> dict[
         "periods": periods,
         "stable_from": log.label(log.calendar.time_of(first)) if first else "",
         "period": length_label(log.calendar.length, log.are_dates),
-        "notes": " ".join(observed.notes),
+        "notes": " ".join(observed.remarks.notes),
     }
     found["evidence"] = evidence(known, draws, doubts, **about)
     if found["evidence"].attrs["verdict"] == NOT_IDENTIFIED:
-        more = np.nan if doubts else _more_periods(known, deviations, found["responses"], periods)
+        more = (
+            np.nan
+            if doubts or not reach
+            else _more_periods(known, deviations, found["responses"], periods)
+        )
         found["evidence"].attrs["more_periods"] = more
     return found | {"needed": deviations, "estimates": estimates(known), "log": log.dataset()}
 
@@ -143,12 +147,10 @@ def _known(observed: Observed, histories: Indexes, length: int) -> Known:
         np.array([own.any(axis=1) for own in counts]),
     )
     kept = (has_chosen | ~moves).all(axis=0)
-    return Known(
-        observed.evaluator,
-        length,
-        distinct[kept],
-        [PolicyEstimate.fitted(own[kept]) for own in counts],
-    )
+    visits = np.max([own[kept].sum(axis=1) for own in counts], axis=0)
+    is_common = visits >= _COMMON * visits.max(initial=0)
+    firms = [PolicyEstimate.fitted(own[kept], is_common) for own in counts]
+    return Known(observed.evaluator, length, distinct[kept], firms)
 
 
 def _confounders(observed: Observed, histories: Indexes) -> Iterator[str]:

@@ -51,7 +51,8 @@ class PricingFunction(NamedTuple):
         )
 
     def _shown(self, given: Mapping[str, Any]) -> str:
-        return f"{self.name}({', '.join(f'{name.lstrip("/")}={own!r}' for name, own in given.items())})"
+        arguments = (f"{name.lstrip('/')}={own!r}" for name, own in given.items())
+        return f"{self.name}({', '.join(arguments)})"
 
 
 @contextmanager

@@ -77,3 +77,12 @@ class Known:
                 + (f", phase {model.space.phase[own[-1]]}" if model.space.clock.phases > 1 else "")
             )
         return texts
+
+
+def with_earlier(codes: Indexes, length: int, count: int) -> Indexes:
+    """[period]: its last `length` codes, each below `count`, as one number; -1 if any is -1."""
+    found = codes.copy()
+    for age in range(1, length):
+        older = np.append([-1] * age, codes)[: len(codes)]
+        found = np.where((found < 0) | (older < 0), -1, found + older * count**age)
+    return found

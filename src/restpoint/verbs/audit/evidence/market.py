@@ -30,7 +30,7 @@ def market_of(study: Study, option: str) -> GridMarket:
 
 
 def in_full_sight(game: GridMarket, memory: int) -> RepeatedEvaluator:
-    """The market in which every firm sees all prices of so many periods, whatever the study says."""
+    """The market with all prices of so many periods in sight, whatever `observes` says."""
     prices = {"all", "own"} if game.moves == "alternating" else {"all"}
     view = View(frozenset(prices), memory, sees_context=True)
     with inside("game"):

@@ -92,7 +92,7 @@ class _Probe:
         return np.minimum(table, model.counts - 1)[None].astype(float)
 
     def _follow(self, start: int, times: int) -> _Outcome:
-        """Asks so many times in each state that play comes to, until none is new or no call is left."""
+        """Asks so many times in each state that play comes to, while calls are left."""
         wanted = {start}
         self.calls.ask(self.calls.of_states(wanted), times)
         while True:
@@ -166,7 +166,7 @@ def function_datasets(evaluator: RepeatedEvaluator, calls: Calls) -> dict[str, x
         if points.is_beyond.sum() > len(prices) / 2:
             raise beyond_grid(function.name, prices, grid)
         if is_off_grid(prices, grid).any():
-            off_grid, furthest = True, max(furthest, points.distance.max())
+            off_grid, furthest = True, max(furthest, float(points.distance.max()))
     # An undercut by less than half a step would round to a match, and so to a punishment.
     if off_grid and NOT_IDENTIFIED != found.draws.verdict != (
         other := replace(probe, rounds_down=True).outcome().draws.verdict

@@ -1,4 +1,4 @@
-"""The play that a verdict needs under partly known policies: the path, and each static best response.
+"""The play that a verdict needs of partly known policies: the path, and deviations from it.
 
 Each draw of the policies has its own nodes, which are the histories that it reaches. All histories
 that were never seen share one more row, which play does not leave.
@@ -90,7 +90,7 @@ class Reach:
         self._nodes[new_draws, new_seen] = len(self.seen) + np.arange(len(new_seen))
         self.draw_of, self.seen = np.append(self.draw_of, new_draws), np.append(self.seen, new_seen)
         drawn = self.known.chances(new_seen, self._random)
-        self.chances = [*map(np.vstack, zip(self.chances, drawn, strict=True))]
+        self.chances = [np.vstack(pair) for pair in zip(self.chances, drawn, strict=True)]
         return np.where(seen < 0, -1, self._nodes[draws, seen])
 
     def _follow(self) -> None:

@@ -34,7 +34,9 @@ def log_case(
     game = market_of(study, "log")
     grids = in_full_sight(game, 1).model.grids
     with progress_bar("Reading the log") as progress:
-        prices = read_log(log, options, progress, (np.nanmin(grids), np.nanmax(grids)))
+        prices = read_log(
+            log, options, progress, (float(np.nanmin(grids)), float(np.nanmax(grids)))
+        )
     observed = observed_play(game, prices, firms)
 
     def compute() -> Datasets:

@@ -21,7 +21,7 @@ _TAILS = 0.025, 0.975
 
 
 def evidence(known: Known, draws: Draws, doubts: Sequence[str], **about: Any) -> xr.Dataset:
-    """The verdict, and the range of each figure over the draws and the ways to fill in the unseen."""
+    """The verdict, and the range of each figure over the draws and both bounds."""
     names = [*map(str, [*Verdict][:3]), NOT_IDENTIFIED]
     axes = {"player": [*known.model.players], "end": ["lowest", "highest"], "grade": names}
     found = xr.Dataset({"draws": ("grade", [draws.counts.get(name, 0) for name in names])}, axes)
@@ -41,7 +41,7 @@ def evidence(known: Known, draws: Draws, doubts: Sequence[str], **about: Any) ->
 
 
 def needed(reach: Reach | None, known: Known, enough: int = ENOUGH) -> xr.Dataset:
-    """Each static best response from the path, how often it was seen, and whether what follows was."""
+    """Each static best response from the path, and how often it and its aftermath were seen."""
     model, table = known.model, []
     if reach:
         chain, rows = reach.chain(), reach.rows()

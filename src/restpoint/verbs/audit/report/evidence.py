@@ -15,7 +15,10 @@ _FINDINGS = {
         "shows a competitive outcome: profits are no more than 5% of the way to monopoly, or no "
         "firm could earn more at once by changing its price"
     ),
-    "high-prices-only": "shows high prices but not collusion: for at least one firm, undercutting is not deterred by its rivals' reply",
+    "high-prices-only": (
+        "shows high prices but not collusion: for at least one firm, undercutting is not "
+        "deterred by its rivals' reply"
+    ),
     "collusion": (
         "shows collusion in the economic sense: prices are high, and a firm that undercuts is "
         "punished by enough to make that unprofitable"

@@ -95,13 +95,17 @@ class PolicyEstimate:
         return _policy(kinds, self.counts[states] + self.prior, self.is_common[states])
 
     def resampled(self, states: Indexes, random: np.random.Generator) -> Array:
-        """[state, action]: each state's prices are drawn again, and then a policy given those."""
-        counts = self.counts[states]
+        """[state, action]: each state's prices are drawn again, and then a policy given those.
+
+        Whether it mixes is drawn from the prices really seen, where no departure counts twice.
+        """
+        counts, is_common = self.counts[states], self.is_common[states]
         visits = counts.sum(axis=1)
         counts = random.multinomial(visits, counts / visits.clip(1)[:, None])
-        weights = self._log_weights(counts, self.is_common[states])
-        kinds = (weights + random.gumbel(size=weights.shape)).argmax(axis=1)
-        return _policy(kinds, random.gamma(counts + self.prior) + 1e-300, self.is_common[states])
+        rules = self._log_weights(counts, is_common)[:, :-1] + random.gumbel(size=counts.shape)
+        mixes = random.random(len(states)) < self.posterior[states, -1]
+        kinds = np.where(mixes, counts.shape[1], rules.argmax(axis=1))
+        return _policy(kinds, random.gamma(counts + self.prior) + 1e-300, is_common)
 
 
 def _policy(kinds: Indexes, mixing: Array, is_common: Mask) -> Array:

@@ -31,6 +31,7 @@ from restpoint.verbs.audit.verdict import NOT_IDENTIFIED, Verdict
 LONGEST_MEMORY = 4  # periods
 _LEAST_PERIODS = 10
 _COMMON = 0.1  # draws start in histories with at least this share of the commonest one's visits
+_MINOR_SHARE = 0.02  # of the path; a deviation from a rarer state seldom decides
 _MOST_STARTS = 20  # of the best estimate
 
 
@@ -134,23 +135,37 @@ def _memory(observed: Observed, first: int) -> int:
 
 
 def _known(observed: Observed, histories: Indexes, length: int) -> Known:
-    model, distinct = observed.evaluator.model, np.unique(histories[histories >= 0])
+    """Histories in one cell share their counts."""
+    model = observed.evaluator.model
+    if length == 1 and (cells := _without_own_price(observed, histories)) is not None:
+        distinct, cell_of = np.arange(model.state_count), cells[histories]
+    else:
+        distinct = np.unique(histories[histories >= 0])
+        cells, cell_of = np.arange(len(distinct)), np.searchsorted(distinct, histories)
     counts = []
     for firm, size in enumerate(model.sizes):
         periods = observed.choices(firm, histories)
-        cells = (
-            np.searchsorted(distinct, histories[periods]) * size + observed.actions[firm, periods]
-        )
-        counts.append(np.bincount(cells, minlength=len(distinct) * size).reshape(-1, size))
-    moves, has_chosen = (
-        model.moves[:, distinct % model.state_count],
-        np.array([own.any(axis=1) for own in counts]),
-    )
-    kept = (has_chosen | ~moves).all(axis=0)
-    visits = np.max([own[kept].sum(axis=1) for own in counts], axis=0)
-    is_common = visits >= _COMMON * visits.max(initial=0)
+        keys = cell_of[periods] * size + observed.actions[firm, periods]
+        counts.append(np.bincount(keys, minlength=len(cells) * size).reshape(-1, size)[cells])
+    visits = np.array([own.sum(axis=1) for own in counts])
+    kept = ((visits > 0) | ~model.moves[:, distinct % model.state_count]).all(axis=0)
+    is_common = visits.max(axis=0)[kept] >= _COMMON * visits[:, kept].max(initial=0)
     firms = [PolicyEstimate.fitted(own[kept], is_common) for own in counts]
     return Known(observed.evaluator, length, distinct[kept], firms)
+
+
+def _without_own_price(observed: Observed, states: Indexes) -> Indexes | None:
+    """[state]: its cell, if firms take turns and none is seen to heed its own last price."""
+    model, every = observed.evaluator.model, np.arange(observed.evaluator.model.state_count)
+    if not model.space.clock.alternates or model.space.clock.rises_every > 1:
+        return None
+    mover = model.moves.argmax(axis=0)
+    cells = every - model.space.actions()[mover, every] * model.strides[mover]
+    for firm, actions in enumerate(observed.actions):
+        periods = observed.choices(firm, states)
+        if depends_on(cells[states[periods]], states[periods], actions[periods]):
+            return None
+    return cells
 
 
 def _confounders(observed: Observed, histories: Indexes) -> Iterator[str]:
@@ -180,6 +195,7 @@ def _confounders(observed: Observed, histories: Indexes) -> Iterator[str]:
 def _more_periods(known: Known, deviations: xr.Dataset, events: xr.Dataset, periods: int) -> float:
     """Enough for each thinly seen deviation to be expected `ENOUGH` times; NaN if one never is."""
     model, thin = known.model, deviations.isel(need=deviations["aftermath_seen"].values != "often")
+    thin = thin.isel(need=thin["share_of_path"].values >= _MINOR_SHARE)
     factors = [2.0 if thin.sizes["need"] else 4.0]  # four times the data halve every error
     for name, visits, times in zip(
         *(thin[key].values for key in ("firm", "visits", "times_seen")), strict=True

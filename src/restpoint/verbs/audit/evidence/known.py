@@ -6,6 +6,7 @@ A history is the market's last `length` states as one number, with the latest as
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import groupby
 
 import numpy as np
 
@@ -66,7 +67,9 @@ class Known:
         prices = np.stack([model.levels[0][model.space.signal(age)] for age in depths], axis=1)
         for own in states:
             periods = prices[own].reshape(-1, len(model.players))
-            text = " then ".join(" and ".join(f"{price:.4g}" for price in row) for row in periods)
+            spells = groupby(" and ".join(f"{price:.4g}" for price in row) for row in periods)
+            lengths = [(told, len([*same])) for told, same in spells]
+            text = ", then ".join(told + f" for {k} periods" * (k > 1) for told, k in lengths)
             if model.cost_shocks is not None:
                 text += (
                     ", cost "

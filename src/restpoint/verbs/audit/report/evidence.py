@@ -38,6 +38,10 @@ def span(ends: xr.DataArray, shown: Callable[[float], str]) -> str:
     return " to ".join(dict.fromkeys(map(shown, ends.values.tolist())))
 
 
+def _times(number: int) -> str:
+    return "once" if number == 1 else f"{number:,} times"
+
+
 def finding(facts: Facts) -> Iterator[str]:
     found = facts["evidence"]
     about, draws = found.attrs, found["draws"].to_series()
@@ -58,6 +62,8 @@ def finding(facts: Facts) -> Iterator[str]:
             f"At the firms' usual prices the profit gain is {gain}, where 0% is the one-period "
             "Nash equilibrium and 100% is monopoly."
         )
+    elif found["draws"].any():
+        yield "Even the firms' usual play leads to prices after which nothing was seen."
     if "responses" in facts:
         yield from _events(facts["responses"], about["level"])
     if about["verdict"] != NOT_IDENTIFIED:
@@ -87,7 +93,7 @@ def _events(responses: xr.Dataset, level: str) -> Iterator[str]:
         if (events := own["events"].where(replies.notnull(), 0)).any():
             mean = figure((replies * events).sum().item() / events.sum().item(), 2)
             yield (
-                f"One firm alone moved {move} {count(int(own['events'].sum()), 'time')}, and the "
+                f"One firm alone moved {move} {_times(int(own['events'].sum()))}, and the "
                 f"rivals' next {level} then changed by {mean} on average."
             )
 
@@ -103,7 +109,7 @@ def what_would_settle(facts: Facts) -> Iterator[str]:
         seen = (
             ""
             if "log" not in facts
-            else f" That was seen {count(times, 'time')}."
+            else f" That was seen {_times(times)}."
             if times
             else " That was never seen."
         )
@@ -147,3 +153,16 @@ def limits(facts: Facts) -> Iterator[str]:
     )
     if "log" in facts:
         yield "Nor can it rule out an unrecorded shock that reaches one firm before the others."
+    if "responses" in facts and _placebo_is_punished(facts["responses"]):
+        yield (
+            "Rivals also compete harder after a move away from competition, so they may not be "
+            "telling undercutting from noise."
+        )
+
+
+def _placebo_is_punished(responses: xr.Dataset) -> bool:
+    """Whether some firm's rivals reply to its move away from competition as they do to a cut."""
+    replies = responses.sel(lag=1, side="rivals")
+    cut, placebo = replies.isel(deviation=1), replies.isel(deviation=2)
+    is_clear = placebo["lowest"] * placebo["highest"] > 0
+    return bool((is_clear & (placebo["change"] * cut["change"] > 0)).any())

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import xarray as xr
 
 from restpoint.results.facts import Facts
-from restpoint.results.wording import count, listing
+from restpoint.results.wording import listing
 from restpoint.verbs.screen.report.reasons import name_of, ranked, reasons, regime_sentence
 
 _FLAGGED = {
@@ -42,11 +42,9 @@ def sentences(facts: Facts) -> Iterator[str]:
     if (flagged or total == 1) and (regimes := regime_sentence(facts, first)):
         yield regimes
     if reacting := int(groups["reacting"].sum()):
-        tested = count(int(groups["reacting_q"].count()), "group")
-        yield (
-            f"Prices follow rivals' last prices in {reacting:,} of the {tested} of rivals that "
-            "could be tested."
-        )
+        tested = int(groups["reacting_q"].count())
+        where = f" in {reacting:,} of the {tested:,} groups that could be tested" * (tested > 1)
+        yield f"Prices follow rivals' last prices{where}."
     yield from _cycling_products(series)
 
 

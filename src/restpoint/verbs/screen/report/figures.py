@@ -15,7 +15,7 @@ from restpoint.verbs.screen.report.reasons import name_of, ranked, stretches_of
 # Each screen has its own strip above the prices, so that none is told by its colour alone.
 _SCREENS = {
     "cycling": ("cycles", PALETTE[4]),
-    "regime_break": ("higher or steadier", PALETTE[1]),
+    "regime_break": ("break", PALETTE[1]),
     "adoption": ("algorithm", PALETTE[3]),
     "high_regime": ("high regime", PALETTE[2]),
 }
@@ -68,6 +68,7 @@ def _panel(axes: Axes, facts: Facts, series: xr.Dataset) -> None:
     axes.set_ylim(low, low + (high - low) / top)
     for k, (name, stretches) in enumerate(marked.items()):
         (label, colour), bottom = _SCREENS[name], top + k * _STRIP
+        label = _break_label(series) if name == "regime_break" else label
         for start, end in zip(stretches["start"].values, stretches["end"].values, strict=True):
             axes.axvspan(start, end, bottom + 0.01, bottom + _STRIP, color=colour, alpha=0.45, lw=0)
             if not k:
@@ -91,3 +92,11 @@ def _panel(axes: Axes, facts: Facts, series: xr.Dataset) -> None:
         axes.xaxis.set_major_formatter(ConciseDateFormatter(locator))  # type: ignore[no-untyped-call]
     else:
         axes.set_xlabel("period")
+
+
+def _break_label(series: xr.Dataset) -> str:
+    signs = {
+        "higher": series["marked_mean"] > series["other_mean"] + series["other_sd"] / 2,
+        "steadier": series["marked_sd"] < 0.8 * series["other_sd"],
+    }
+    return " and ".join(filter(signs.get, signs)) or "break"

@@ -44,19 +44,20 @@ def _when(stretches: xr.Dataset) -> str:
 
 
 def reasons(facts: Facts, series: xr.Dataset) -> Iterator[str]:
-    def shown(name: str) -> str:
-        return figure(series[name].item(), 3)
+    def shown(name: str, digits: int = 3) -> str:
+        return figure(series[name].item(), digits)
 
     if series["cycling"]:
         rises, falls = (count(series[f"{noun}s"].item(), noun) for noun in ("rise", "fall"))
         yield (
-            f"cycles: {rises} of {shown('mean_rise')} on average, and {falls} of "
+            f"cycles: {rises} averaging {shown('mean_rise')}, and {falls} averaging "
             f"{shown('mean_fall')}"
         )
     if series["regime_break"]:
         yield (
             f"a break: {_when(stretches_of(facts, series, 'regime_break'))} the price averages "
-            f"{shown('marked_mean')} (SD {shown('marked_sd')}), against {shown('other_mean')} "
+            f"{shown('marked_mean', 4)} (SD {shown('marked_sd')}), against "
+            f"{shown('other_mean', 4)} "
             f"(SD {shown('other_sd')}) at other times"
         )
     if series["adoption"]:
@@ -80,4 +81,4 @@ def regime_sentence(facts: Facts, series: xr.Dataset) -> str:
     """Empty unless two regimes were fitted."""
     if not (high := stretches_of(facts, series, "high_regime")).sizes["stretch"]:
         return ""
-    return f"The price moves between two levels, and is at the higher {_when(high)}."
+    return f"A model with two regimes puts the price in the higher one {_when(high)}."

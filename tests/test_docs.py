@@ -53,6 +53,8 @@ def test_a_page_can_be_followed(name, tmp_path, monkeypatch):
             path.write_text(text, encoding="utf-8")
             game = restpoint.load_study(path).game if language == "toml" else None
             assert len((game or restpoint.FiniteGame(file=path)).model.players) > 1
+        elif language == "python" and title:
+            Path(title).write_text(text, encoding="utf-8")
         elif language == "python":
             exec(text, {})
         elif language == "sh":

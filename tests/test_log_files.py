@@ -146,6 +146,11 @@ def test_two_prices_for_one_period_are_both_left_out():
     assert log.left_out == {"two prices for one period": 2}
 
 
+def test_two_prices_in_a_log_of_changes_are_both_kept():
+    table = pd.DataFrame({"day": [1, 1, 2, 2, 3, 3, 4, 4], "price": [9, 8, 7, 6, 9, 8, 7, 6]})
+    assert read(table, rows="changes").prices.tolist() == table.price.tolist()
+
+
 def test_dates_that_read_two_ways_are_refused_until_the_order_is_given(saved):
     early = LONG[LONG.date.between("2023-02-01", "2023-02-12")]
     path = saved(csv(early, date_format="%d/%m/%Y"))
@@ -179,7 +184,13 @@ def test_columns_are_found_by_name_and_can_be_named():
         ["Ampol", "e10", "4000", "X"],
     ]
     assert {*log.costs} == {1.2} and {*log.prices} == {*PRICES.flat}
-    named = read(table, price="listPrice", cost="none", only={"fuel_type": "E10"}, market="none")
+    named = read(
+        table,
+        price="listPrice",
+        cost="none",
+        only={"fuel_type": "E10", "owner": ["X", "Independent"]},
+        market="none",
+    )
     assert {*named.prices} == {2} and named.costs is None and len(named.labels) == 3
 
 

@@ -98,6 +98,24 @@ def test_each_input_is_what_its_name_says():
     assert {name: found[name] for name in wanted} == wanted
 
 
+def test_one_function_for_all_firms_can_tell_its_own_price():
+    def lopsided(own, rival):
+        return from_table(WAR)(own, rival) if rival <= own else GRID[8]
+
+    def by_number(prices, firm=0):
+        return lopsided(prices[firm], prices[1 - firm])
+
+    wanted = rp.audit(STUDY, policy=lopsided).runs.policy
+    for function in (by_number, lambda last: lopsided(*last)):
+        assert rp.audit(STUDY, policy=function).runs.policy.equals(wanted)
+
+
+def test_saved_answers_count_towards_the_whole_table(tmp_path):
+    first = rp.audit(STUDY, policy=from_table(WAR), answers=tmp_path / "answers")
+    again = rp.audit(STUDY, policy=from_table(WAR), answers=tmp_path / "answers", budget=0)
+    same_audit(first.audit, again.audit)
+
+
 def test_a_small_budget_goes_to_the_states_that_the_verdict_needs():
     function = Counted()
     found = rp.audit(STUDY, policy=function, budget=20)

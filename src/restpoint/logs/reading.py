@@ -62,7 +62,7 @@ def _tidied(
     order = order[np.argsort(rows.series[order], kind="stable")]
     rows, calendar = rows.narrowed(order), natural_calendar(distinct, are_dates)
     del order
-    rows = _without_repeats(rows, has_periods=calendar is not None)
+    rows = _without_repeats(rows, calendar is not None, options.rows == "changes")
     lists_changes = options.rows == "changes" if options.rows else _lists_changes(rows, calendar)
     is_priced = np.bincount(rows.series, np.isfinite(rows.prices), len(rows.labels)) > 0
     if not is_priced.any():
@@ -90,11 +90,11 @@ def _tidied(
     )
 
 
-def _without_repeats(rows: Rows, has_periods: bool) -> Rows:
+def _without_repeats(rows: Rows, has_periods: bool, lists_changes: bool) -> Rows:
     """Sorted rows, less those that repeat another.
 
-    Two prices at one irregular time are two changes, in the file's order. Nothing says which of two
-    prices for one period is right, so neither is used.
+    Two prices at one time are two changes if times are irregular, or if the user says that the log
+    `lists_changes`. Nothing says which of two prices for one period is right, so neither is used.
     """
     is_again = np.append(False, (np.diff(rows.series) == 0) & (np.diff(rows.times.values) == 0))
     if not is_again.any():
@@ -102,8 +102,9 @@ def _without_repeats(rows: Rows, has_periods: bool) -> Rows:
     prices, firsts = rows.prices, np.flatnonzero(~is_again)
     is_repeat = is_again & np.append(False, prices[1:] == prices[:-1])
     rows.left_out["repeats of a row"] = int(is_repeat.sum())
-    _check_conflicts(rows, is_again & ~is_repeat & np.isfinite(prices))
-    if not has_periods:
+    if not lists_changes:
+        _check_conflicts(rows, is_again & ~is_repeat & np.isfinite(prices))
+    if lists_changes or not has_periods:
         return rows.narrowed(~is_repeat)
     lowest, highest = np.fmin.reduceat(prices, firsts), np.fmax.reduceat(prices, firsts)
     numbers = np.add.reduceat(np.isfinite(prices) & ~is_repeat, firsts, dtype=np.intp)
@@ -148,6 +149,7 @@ def _check_conflicts(rows: Rows, conflicts: Mask) -> None:
             f"{whose and f'for {whose} '}at {when}."
         )
         fix = "Name the column that tells them apart, with --firm, --product, --market or --time."
+        fix += " If they are changes in the file's order, give --rows changes."
         raise InputError("", f"{problem} {fix}")
 
 

@@ -20,7 +20,7 @@ _WORDS = {
     "other": r"\b(lat|latitude|lon|lng|longitude|address|changed?|share|profits?|revenue|sales"
     r"|quantity|volume|demand|units|stock|rank|rating|reviews?|notes?|comments?|currency)\b"
     r"|change$|shipping|delivery",
-    "cost": r"cost|wholesale|\b(mc|tgp|rack)\b",
+    "cost": r"costs?\b|wholesale|\b(mc|tgp|rack)\b",
     "time": r"date|time|period|\b(t|day|week|month|quarter|year|hour|round|step|tick|datum)\b",
     "price": r"price|preis|prix|precio|prezzo|\b(p|fare|rate|bid|tariff|output)\b",
     "owner": r"\b(owner|parent|brand|chain|operator|group)\b",

@@ -69,7 +69,8 @@ def read_rows(source: Source, options: LogOptions, progress: Progress) -> Rows:
     if not source.sample or not source.sample[0]:
         raise InputError("", "has no rows of prices.")
     finder = ColumnFinder(source, options)
-    roles, wanted = finder.find(), _conditions(finder, options)
+    roles = finder.find()
+    wanted = _conditions(finder, roles, options)
     if (size := source.rows * len(roles.price)) > MAX_PRICES * 1.001:
         problem = f"has about {size:,} prices, and the limit is {MAX_PRICES:,}."
         raise InputError("", f"{problem} Split it by product, market or year.")
@@ -113,7 +114,7 @@ def read_rows(source: Source, options: LogOptions, progress: Progress) -> Rows:
         if role in names or len({*headings}) < len(headings):
             raise InputError(
                 "",
-                f"has several columns of prices: {', '.join(headings[:12])}. Name one with --price.",
+                f"has several columns of prices: {', '.join(headings[:9])}. Name one with --price.",
             )
         names[role] = np.arange(len(headings), dtype=np.int32)[:, None], headings
     names = {role: (flat(codes), texts) for role, (codes, texts) in names.items()}
@@ -130,13 +131,14 @@ def read_rows(source: Source, options: LogOptions, progress: Progress) -> Rows:
     )
 
 
-def _conditions(finder: ColumnFinder, options: LogOptions) -> dict[int, list[str]]:
+def _conditions(finder: ColumnFinder, roles: Roles, options: LogOptions) -> dict[int, list[str]]:
     wanted: dict[int, list[str]] = {}
     for condition in options.only or ():
         name, equals, value = condition.partition("=")
         if not equals:
             raise InputError("only", "should be COLUMN=VALUE, as in product=diesel.", condition)
-        wanted.setdefault(finder.position("only", name), []).append(" ".join(value.split()))
+        position = roles.labels[name] if name in roles.labels else finder.position("only", name)
+        wanted.setdefault(position, []).append(" ".join(value.split()))
     return wanted
 
 

@@ -120,7 +120,7 @@ def _peaks(panel: Panel) -> Array:
     frequencies = np.linspace(
         step / min(_LONGEST, length * step / 2), min(step / _SHORTEST, 0.5), _FREQUENCIES
     )
-    for chunk in panel.chunks():
+    for chunk in panel.chunks(_FREQUENCIES):
         prices = panel.prices[chunk, ::stride][:, -_MOST_DAYS:]
         windows = prices[:, prices.shape[1] % length :].reshape(len(prices), -1, length)
         powers = periodogram(windows, frequencies)

@@ -121,9 +121,9 @@ class Panel:
         """The time at which each of these blocks starts."""
         return self.calendar.time_of(blocks * self.block_length)
 
-    def chunks(self) -> list[slice]:
-        """The series, a few at a time, so that no copy of their prices is large."""
-        size = max(1, _CHUNK_CELLS // self.calendar.count)
+    def chunks(self, least_cells: int = 1) -> list[slice]:
+        """The series, a few at a time. Each counts as its periods, or as `least_cells` if more."""
+        size = max(1, _CHUNK_CELLS // max(self.calendar.count, least_cells))
         return [slice(k, min(k + size, self.count)) for k in range(0, self.count, size)]
 
     def others_mean(self, within: Indexes, apart_from: Indexes, periods: slice) -> Array:

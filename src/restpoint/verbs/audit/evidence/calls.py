@@ -47,7 +47,9 @@ class Calls:
         self.asked: list[int] = []  # [answer]: its input
         self.prices: list[float] = []  # [answer]
         self.reused = 0
-        self._saved = _saved_answers(file, functions) if file else {}
+        saved = _saved_answers(file, functions) if file else {}
+        numbers = range(len(self.counts) if saved else 0)
+        self._saved = {k: saved.get(json.dumps(self._record(k)), []) for k in numbers}
 
     def _number(self, firms: list[int]) -> None:
         """Numbers the distinct inputs of the firms that share one function."""
@@ -82,7 +84,8 @@ class Calls:
 
     def shortfall(self, inputs: Indexes, times: int) -> int:
         """The calls that it takes for each of these inputs to have so many answers."""
-        return int((times - self.counts[inputs]).clip(0).sum())
+        saved = [len(self._saved.get(number, ())) for number in inputs.tolist()]
+        return int((times - self.counts[inputs] - saved).clip(0).sum())
 
     def ask(self, inputs: Indexes, times: int) -> bool:
         """Gets so many answers for each input, evenly, within the budget. True if it got any."""
@@ -97,16 +100,19 @@ class Calls:
         given = {name: _as_tuples(own[state].tolist()) for name, own in self._tables[firm].items()}
         return self.functions[firm], given
 
-    def _ask(self, number: int) -> None:
+    def _record(self, number: int) -> dict[str, Any]:
         function, given = self.described(number)
-        record = {"function": function.name, "source": function.source, "input": given}
-        if saved := self._saved and self._saved.get(json.dumps(record)):
+        return {"function": function.name, "source": function.source, "input": given}
+
+    def _ask(self, number: int) -> None:
+        if saved := self._saved.get(number):
             price, self.reused = saved.pop(0), self.reused + 1
         elif self.left:
+            function, given = self.described(number)
             price, self.left = function.answer(given), self.left - 1
             if self._file:
                 with writing(self._file), self._file.open("a", encoding="utf-8") as file:
-                    file.write(json.dumps(record | {"price": price}) + "\n")
+                    file.write(json.dumps(self._record(number) | {"price": price}) + "\n")
         else:
             return
         self.counts[number] += 1
@@ -145,12 +151,14 @@ def _inputs(
     history = np.stack([model.levels[0][model.space.signal(age)] for age in ages], axis=1)
     prices, grid = history[:, -1], model.action_values(firm)
     rivals = np.delete(prices, firm, axis=1)
+    if function.own_first:
+        history = np.dstack([history[..., firm], np.delete(history, firm, axis=2)])
     inputs = {
         "own": prices[:, firm],
         "rival": rivals.min(axis=1),
         "rival_mean": rivals.mean(axis=1),
         "rivals": rivals,
-        "prices": prices,
+        "prices": history[:, -1],
         "history": history,
         "firm": np.full(count, firm),
         "grid": np.broadcast_to(grid, (count, len(grid))),

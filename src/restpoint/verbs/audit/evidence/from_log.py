@@ -71,7 +71,7 @@ def log_datasets(observed: Observed, log: PriceLog, progress: Progress) -> dict[
     reach = best_estimate(known, common[np.argsort(-known.visits[common])[:_MOST_STARTS]])
     if reach:
         found["responses"] = responses(observed, reach, known.position(histories))
-        if not found["responses"]["events"].any():
+        if len(reach.path) and not found["responses"]["events"].any():
             doubts.append("The log shows no deviation: no firm ever left its usual prices alone.")
     if draws.verdict == Verdict.COLLUSION and not memory:
         doubts.append("No reaction to last period's prices can be told from chance.")
@@ -177,7 +177,8 @@ def _confounders(observed: Observed, histories: Indexes) -> Iterator[str]:
     if move_together(histories[periods], prices):
         yield (
             "The firms' prices move together in the same period, in a way that earlier prices do "
-            "not explain. A common cost or demand does that, and can pass for a reaction."
+            "not explain. A common cost or demand does that, and can pass for a reaction; a "
+            "column of costs may help."
         )
     if observed.costs is None:
         return

@@ -30,6 +30,7 @@ class PricingFunction(NamedTuple):
     parameters: Mapping[str, str]  # by the parameter's name, the input that it gets
     source: str  # a digest of the file that it was named in; empty for a callable
     folder: str  # of that file, from which it may import
+    own_first: bool = False  # whether `prices` and `history` start with the firm's own
 
     def answer(self, inputs: Mapping[str, Any]) -> float:
         """Its price. Any failure is reported with the input that caused it."""
@@ -112,7 +113,23 @@ def pricing_functions(policy: Any, firms: int) -> list[PricingFunction]:
         raise InputError(
             "policy", f"has {len(found)} functions. Give one for all firms, or {firms}, one each."
         )
-    return found * (firms // len(found))
+    if all(own.call == found[0].call for own in found):
+        return [_for_every_firm(found[0])] * firms
+    return found
+
+
+def _for_every_firm(function: PricingFunction) -> PricingFunction:
+    """One function must be able to tell the firm's own price: by `firm`, or else by its place."""
+    parameters = dict(function.parameters)
+    with suppress(ValueError):
+        firm = _signature(function.call).parameters.get("firm")
+        if firm and firm.kind is not firm.POSITIONAL_ONLY:
+            parameters["firm"] = "firm"
+    return function._replace(parameters=parameters, own_first="firm" not in parameters.values())
+
+
+def _signature(call: Any) -> inspect.Signature:
+    return inspect.signature(call, annotation_format=Format.STRING)
 
 
 def _run(path: Path) -> tuple[dict[str, Any], str]:
@@ -134,7 +151,7 @@ def _checked(name: str, call: Any, source: str, folder: str) -> PricingFunction:
     if not callable(call):
         raise InputError(name, f"is not a function, but of type {type(call).__name__}.")
     try:
-        signature = inspect.signature(call, annotation_format=Format.STRING)
+        signature = _signature(call)
     except ValueError:  # a built-in such as `min`
         return PricingFunction(name, call, {"/prices": "prices"}, source, folder)
     wanted = [

@@ -13,6 +13,7 @@ import numpy as np
 from restpoint.core.arrays import Array, Indexes
 from restpoint.evaluation.repeated import RepeatedEvaluator
 from restpoint.games.tabular.repeated import RepeatedGame
+from restpoint.results.wording import listing
 from restpoint.verbs.audit.evidence.estimate import PolicyEstimate
 
 
@@ -67,14 +68,12 @@ class Known:
         prices = np.stack([model.levels[0][model.space.signal(age)] for age in depths], axis=1)
         for own in states:
             periods = prices[own].reshape(-1, len(model.players))
-            spells = groupby(" and ".join(f"{price:.4g}" for price in row) for row in periods)
+            spells = groupby(listing([f"{price:.4g}" for price in row]) for row in periods)
             lengths = [(told, len([*same])) for told, same in spells]
             text = ", then ".join(told + f" for {k} periods" * (k > 1) for told, k in lengths)
             if model.cost_shocks is not None:
-                text += (
-                    ", cost "
-                    f"{' and '.join(dict.fromkeys(f'{k:+.4g}' for k in model.cost_shocks[own[-1]]))}"
-                )
+                shifts = dict.fromkeys(f"{shift:+.4g}" for shift in model.cost_shocks[own[-1]])
+                text += f", cost {' and '.join(shifts)}"
             texts.append(
                 text
                 + (f", phase {model.space.phase[own[-1]]}" if model.space.clock.phases > 1 else "")

@@ -102,7 +102,7 @@ def _series_in_order(
     for role in ("product", "market"):
         if len(values := log.labels[role].unique()) > 1 and log.labels["firm"].duplicated().any():
             problem = f"has {len(values):,} {role}s, and an audit is of one."
-            raise InputError(log.name, f'{problem} Choose it with --only "COLUMN={values[0]}".')
+            raise InputError(log.name, f'{problem} Choose it with --only "{role}={values[0]}".')
     names = log.labels["firm"].tolist()
     plain = [name.casefold() for name in names]
     if firms is None:

@@ -177,7 +177,7 @@ def function_datasets(evaluator: RepeatedEvaluator, calls: Calls) -> dict[str, x
             f"and rounded towards competition {other}. Set game.grid to the prices that the code "
             "uses."
         )
-    lacking = calls.shortfall(np.arange(len(calls.counts)), 1)
+    lacking = int((calls.counts == 0).sum())
     about = {
         "functions": listing([*dict.fromkeys(own.name for own in calls.functions)]),
         "inputs": listing(

@@ -11,10 +11,7 @@ from restpoint.results.wording import count, figure, listing
 from restpoint.verbs.audit.verdict import NOT_IDENTIFIED
 
 _FINDINGS = {
-    "competitive": (
-        "shows a competitive outcome: profits are no more than 5% of the way to monopoly, or no "
-        "firm could earn more at once by changing its price"
-    ),
+    "competitive": "shows a competitive outcome",
     "high-prices-only": (
         "shows high prices but not collusion: for at least one firm, undercutting is not "
         "deterred by its rivals' reply"
@@ -46,7 +43,14 @@ def finding(facts: Facts) -> Iterator[str]:
     found = facts["evidence"]
     about, draws = found.attrs, found["draws"].to_series()
     subject = "The log" if "log" in facts else "The pricing code"
-    yield f"{subject} {_FINDINGS[about['verdict']]}."
+    why = ""
+    if about["verdict"] == "competitive":
+        why = (
+            ": profits are near the competitive level"
+            if found["temptation"].max() > 0
+            else ": no firm could earn more at once by changing its price"
+        )
+    yield f"{subject} {_FINDINGS[about['verdict']]}{why}."
     yield from filter(None, about["doubts"].split("\n"))
     if "start" in about:
         yield f"This is for play that starts at prices of {about['start']}."

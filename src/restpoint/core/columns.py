@@ -29,6 +29,7 @@ from restpoint.core.files import reading
 MAX_FILE_BYTES = 4_000_000_000
 SAMPLE_ROWS = 2000
 _SAMPLE_BYTES = 2**21
+_COUNTED_BLOCKS = 20
 _BLOCK_BYTES = 2**23
 _BATCH_ROWS = 500_000
 _MOST_UNEVEN = 200_000  # rows with another number of cells than the header
@@ -235,12 +236,14 @@ def _from_text(path: Path, find_header: HeaderFinder) -> Source:
 
 
 def _count_lines(path: Path) -> int:
-    """Past the first 256 MB, lines are taken to be as long as before."""
-    lines = read = 0
+    """In a large file it is an estimate, from blocks that are spread evenly over it."""
+    size, lines, read = path.stat().st_size, 0, 0
     with path.open("rb") as file:
-        while read < 2**28 and (block := file.read(_BLOCK_BYTES)):
+        for start in range(0, size, max(_SAMPLE_BYTES, size // _COUNTED_BLOCKS)):
+            file.seek(start)
+            block = file.read(_SAMPLE_BYTES)
             lines, read = lines + (block.count(b"\n") or block.count(b"\r")), read + len(block)
-    return round(lines * path.stat().st_size / read)
+    return round(lines * size / read)
 
 
 def _delimited(path: Path, delimiter: str, skipped: int, width: int, wanted: list[int]) -> Batches:

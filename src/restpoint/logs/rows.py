@@ -71,7 +71,7 @@ def read_rows(source: Source, options: LogOptions, progress: Progress) -> Rows:
     finder = ColumnFinder(source, options)
     roles = finder.find()
     wanted = _conditions(finder, roles, options)
-    if (size := source.rows * len(roles.price)) > MAX_PRICES * 1.001:
+    if (size := source.rows * len(roles.price)) > MAX_PRICES * 1.01:  # the rows are only estimated
         problem = f"has about {size:,} prices, and the limit is {MAX_PRICES:,}."
         raise InputError("", f"{problem} Split it by product, market or year.")
     used = [*roles.time, *roles.price, *roles.cost, *roles.labels.values()]

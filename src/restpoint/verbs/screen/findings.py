@@ -76,7 +76,8 @@ def screened(log: PriceLog, progress: Progress) -> dict[str, xr.Dataset]:
         _stretches("adoption", after & flags["adoption"][:, None], edges),
     ]
     times = panel.calendar.time_of(np.arange(panel.calendar.count + 1))
-    for k in order[:DRAWN][~flags["cycling"][order[:DRAWN]]]:
+    wants_regimes = ~flags["cycling"] & ((number > 0) | (panel.count <= DRAWN))
+    for k in filter(wants_regimes.__getitem__, order[:DRAWN]):
         if (is_high := high_regime(panel.margins(k))) is not None:
             stretches.append(
                 _stretches("high_regime", is_high[None], times).assign(of_series=k + 1)

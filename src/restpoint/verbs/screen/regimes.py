@@ -17,6 +17,7 @@ from restpoint.verbs.screen.breaks import block_means
 _MOST_POINTS = 500
 _LEAST_POINTS = 50
 _LEAST_DURATION = 4  # points, of each regime on average
+_LEAST_CORRELATION = 0.2  # from point to point, without which no regime lasts
 _STARTS = (0.25, 0.5, 0.75)  # the quantiles that part the regimes in the first guesses
 
 
@@ -26,9 +27,11 @@ def high_regime(margins: Array) -> Mask | None:
     points = pd.Series(block_means(margins[None], length)[0])
     if (known := points.dropna()).size < _LEAST_POINTS or known.std() <= 1e-9 * known.abs().max():
         return None
+    scaled = ((known - known.mean()) / known.std(ddof=0)).to_numpy()
+    if np.mean(scaled[1:] * scaled[:-1]) < _LEAST_CORRELATION:
+        return None
     from statsmodels.tsa.regime_switching.markov_regression import MarkovRegression
 
-    scaled = ((known - known.mean()) / known.std(ddof=0)).to_numpy()
     model, fits = MarkovRegression(scaled, k_regimes=2), []
     splits = np.quantile(scaled, _STARTS, method="lower").clip(
         max=scaled[scaled < scaled.max()].max()

@@ -110,6 +110,23 @@ def test_weekends_and_months_are_no_gaps():
         assert read(WIDE.set_axis(dates)).calendar.count == 40
 
 
+def test_a_year_with_weeks_or_quarters():
+    weeks = pd.date_range("2020-11-02", periods=40, freq="7D").isocalendar()[["year", "week"]]
+    quarters = pd.date_range("2010-04-01", periods=40, freq="QS")
+    quarters = pd.DataFrame({"year": quarters.year, "quarter": quarters.quarter})
+    for table, first in ((weeks, "2020-11-02"), (quarters, "2010-04-01")):
+        log = read(table.reset_index(drop=True).assign(sales_price=PRICES[:, 0]))
+        assert (log.label(log.times[0]), log.calendar.count) == (first, 40)
+
+
+def test_periods_are_found_under_any_name():
+    table = pd.DataFrame(
+        {"who": [1, 2, 3] * 40, "n": np.arange(40).repeat(3), "price": PRICES.ravel()}
+    )
+    log = read(table)
+    np.testing.assert_array_equal(log.by_period(log.calendar, log.prices).T, PRICES)
+
+
 def test_a_period_can_be_given_for_irregular_times():
     late = pd.to_timedelta(np.random.default_rng(0).integers(40_000, size=120), "s")
     table = LONG.assign(date=LONG.date + late)

@@ -19,7 +19,7 @@ from restpoint.logs.options import LogOptions
 _WORDS = {
     "other": r"\b(lat|latitude|lon|lng|longitude|address|changed?|share|profits?|revenue|sales"
     r"|quantity|volume|demand|units|stock|rank|rating|reviews?|notes?|comments?|currency)\b"
-    r"|change$|shipping|delivery",
+    r"(?! price)|change$|shipping|delivery",
     "cost": r"costs?\b|wholesale|\b(mc|tgp|rack)\b",
     "time": r"date|time|period|\b(t|day|week|month|quarter|year|hour|round|step|tick|datum)\b",
     "price": r"price|preis|prix|precio|prezzo|\b(p|fare|rate|bid|tariff|output)\b",
@@ -193,16 +193,24 @@ class ColumnFinder:
             ]
         if {"year", "month"} <= by_word.keys():
             return [by_word[word] for word in takewhile(by_word.__contains__, _CALENDAR)]
+        if "year" in by_word and (
+            parts := [by_word[k] for k in ("week", "quarter") if k in by_word]
+        ):
+            return [by_word["year"], parts[0]]
         if numbers:
             return [max(numbers, key=self._distinct)]
         if texts := self._free("text", "clock", named="time"):
             return texts[:1]  # which is then refused, with its first cell
-        for k in filter(self._is_whole, self._free("number", named="")):
+        whole = filter(self._is_whole, self._free("number", named=""))
+        has_price = bool(self._free("number", named="price"))
+        # A column of row numbers under a blank heading is the last choice.
+        row_numbers = 0 if self._source.has_header and self._names[0] == "column 1" else None
+        for k in sorted(whole, key=lambda k: (k == row_numbers, -has_price * self._distinct(k))):
             values = np.unique(self._values(k))
             is_even = len(values) > 2 and np.mean(np.diff(values) == np.diff(values).min()) > 0.8
             is_unnamed = self._names[k] == "column 1" and len(self._names) > 1
             is_key = len(values) == len(self._source.sample[k])
-            if (is_even and (is_key or is_unnamed)) or (is_unnamed and is_key):
+            if (is_even and (is_key or is_unnamed or has_price)) or (is_unnamed and is_key):
                 return [k]
         return []
 

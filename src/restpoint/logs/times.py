@@ -40,7 +40,7 @@ class Times(NamedTuple):
 
 
 def read_times(columns: list[Column], kinds: list[str], mark: str, order: str | None) -> Times:
-    """From one column; a date and a time of day; or a year and its month, with or without a day."""
+    """From one column; a date and a time of day; or a year and its parts."""
     first, *others = columns
     if kinds[0] != "number":
         times = _dates(first, order)
@@ -49,7 +49,8 @@ def read_times(columns: list[Column], kinds: list[str], mark: str, order: str | 
             seconds = _split(column)[1] if is_clock else 3600 * numbers_in(column, mark, None)
             times = times._replace(values=times.values + seconds)
     elif others:
-        times = Times(_from_parts([numbers_in(column, mark, None) for column in columns]), True)
+        parts = [numbers_in(column, mark, None) for column in columns]
+        times = Times(_within_year(parts, others[0].name.casefold()), True)
     else:
         times = _from_numbers(numbers_in(first, mark, None), first.name)
     check_readable(
@@ -59,6 +60,15 @@ def read_times(columns: list[Column], kinds: list[str], mark: str, order: str | 
         "Give dates or period numbers, or name another column with --time.",
     )
     return times
+
+
+def _within_year(parts: list[Array], name: str) -> Array:
+    """After the year comes an ISO week or a quarter if its `name` says so, or else a month."""
+    year, number = parts[:2]
+    if "week" in name:  # the first holds 4 January, and 1970 began on a Thursday
+        days = _from_parts([year, np.ones(len(year))]) // DAY + 3
+        return DAY * (days - (days + 3) % 7 + 7 * (number - 1))
+    return _from_parts([year, 3 * number - 2] if "quarter" in name else parts)
 
 
 def _from_parts(parts: list[Array]) -> Array:

@@ -111,7 +111,7 @@ def _stable_from(observed: Observed, memory: int) -> int:
             first, stable = periods[before - 1] + 1, 0
         else:
             firm, stable = (firm + 1) % len(observed.actions), stable + 1
-    return int(first)
+    return int(min(first, max(len(histories) - 2 * _LEAST_PERIODS, 0)))
 
 
 def _memory(observed: Observed, first: int) -> int:

@@ -149,3 +149,23 @@ def test_a_rule_that_cannot_be_compared_is_not_sent(client):
 
     with pytest.raises(rp.InputError, match="Guarded: reads a lock"):
         aimed_at(Guarded, client)
+
+
+def test_a_worker_without_the_files_gets_the_clients(rule_in_files, client, workers_folder):
+    rule = rule_in_files("absent")
+    for name in ("absent", "absent_helpers"):
+        (workers_folder / f"{name}.py").unlink()
+    client.run(importlib.invalidate_caches)
+    assert aimed_at(rule, client) == 0.25
+
+
+def test_a_rule_is_checked_on_the_cpu_before_it_goes_to_a_workers_card(client):
+    class Overreaching(rp.FiniteRule):
+        @staticmethod
+        def learn(me, step, state, action, payoff, next_state):
+            me.policy[state, action + 2] = 0.0
+
+    with pytest.raises(rp.InputError, match="index out of range"):
+        rp.simulate(
+            study(STAG_HUNT, Overreaching(), runs=1, periods=5), scheduler=client, device="cuda"
+        )

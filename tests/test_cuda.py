@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+from unittest.mock import Mock
 
 import on_gpu
 import pytest
@@ -30,7 +31,7 @@ def test_q_learners_play_as_on_the_cpu():
 
 @pytest.mark.slow
 def test_every_compiled_learner_plays_as_on_the_cpu():
-    assert in_the_simulator() == [*on_gpu.CASES, "sweep"]
+    assert in_the_simulator() == [*on_gpu.CASES, *on_gpu.CHECKS]
     assert set(BUILT_IN) - set(on_gpu.CASES) == {"deep-actor-critic"}
 
 
@@ -38,3 +39,20 @@ def test_every_compiled_learner_plays_as_on_the_cpu():
 def test_without_a_gpu_the_message_says_what_is_needed():
     with pytest.raises(restpoint.InputError, match=r"found no GPU.*restpoint\[cuda\]"):
         restpoint.sweep("calvano-2020", device="cuda")
+
+
+def test_a_library_that_fails_is_not_called_a_missing_gpu(monkeypatch):
+    monkeypatch.setattr(cuda, "is_available", Mock(side_effect=AttributeError("no row_stack")))
+    with pytest.raises(
+        restpoint.InputError, match=r"failed to load \(AttributeError: no row_stack"
+    ):
+        restpoint.sweep("calvano-2020", device="cuda")
+
+
+@pytest.mark.slow
+def test_jax_is_told_not_to_take_the_card():
+    code = (
+        "import os, restpoint.learners.continuous.network; "
+        "print(os.environ['XLA_PYTHON_CLIENT_PREALLOCATE'])"
+    )
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "false"

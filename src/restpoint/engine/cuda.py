@@ -8,6 +8,7 @@ the card together.
 import time
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import groupby
 from typing import Any
@@ -22,6 +23,7 @@ from restpoint.engine.threads import Finished
 _LANES = 16_384  # with more at once, their tables no longer stay in the card's cache
 _THREADS = 131_072  # that a large card keeps busy; fewer runs are spread out, up to one a warp
 _BLOCK = 128
+_HOST_BYTES = 4 * 2**30  # for the host's copies of the runs that are on the card
 _LAUNCH_SECONDS = 0.1
 
 
@@ -30,11 +32,27 @@ def check_gpu() -> None:
         from numba import cuda
 
         found = cuda.is_available()
-    except Exception:  # a missing driver or toolkit fails in many ways
-        found = False
+    except Exception as error:  # a broken library fails in many ways
+        cause = f"{type(error).__name__}: {' '.join(str(error).split())[:200]}"
+        fix = 'pip install "restpoint[cuda]" brings releases of it and of NumPy that work together.'
+        raise InputError(
+            "device", f"needs numba-cuda, which failed to load ({cause}). {fix}", "cuda"
+        ) from error
     if not found:
         fix = 'It needs an NVIDIA card and its driver, and pip install "restpoint[cuda]".'
         raise InputError("device", f"found no GPU. {fix}", "cuda")
+
+
+@contextmanager
+def _explaining_full_card() -> Iterator[None]:
+    """The driver's errors have a class of their own in each release, but always this name."""
+    try:
+        yield
+    except Exception as error:
+        if "OUT_OF_MEMORY" not in str(error):
+            raise
+        fix = "Stop the other programs that use the card, and run the same command again."
+        raise InputError("device", f"has run out of memory. {fix}", "cuda") from error
 
 
 @dataclass
@@ -51,6 +69,11 @@ class _Batch:
         )
         self.snapshots = self.order.blank_snapshots()
         self.sent, self.left = 0, len(self.runs)
+
+    @property
+    def size(self) -> int:
+        """Its bytes on the host."""
+        return int(self.runs.nbytes + self.histories.nbytes + self.snapshots.nbytes)
 
 
 def on_gpu(job: Job, chunks: Sequence[range], tell: Callable[[float], None]) -> Finished:
@@ -69,19 +92,25 @@ def on_gpu(job: Job, chunks: Sequence[range], tell: Callable[[float], None]) -> 
             yield chunk, job.digest(chunk, map(joined, started.pop(chunk)))
 
     def signature(batch: _Batch) -> Any:
-        return batch.order.matchup.gpu_kernel, batch.histories.shape[1], batch.order.times.tobytes()
+        """Runs share the card only if they have one kernel, and records of one layout."""
+        layout = batch.runs.dtype, batch.snapshots.dtype, batch.histories.shape[1]
+        return batch.order.matchup.gpu_kernel, layout, batch.order.times.tobytes()
 
-    for _, alike in groupby(batches(), signature):
-        for played in _Card(alike, sum(map(len, chunks))).play():
-            for batch in played:
-                batch.slot[batch.position] = batch.order.results(
-                    batch.runs, batch.histories, batch.snapshots
-                )
-            yield from finished()
-            parts: list[Arrays] = [
-                part for slots in started.values() for slot in slots for part in slot if part
-            ]
-            tell(sum(len(part["status"]) for part in parts))
+    def launches() -> Iterator[list[_Batch]]:
+        with _explaining_full_card():
+            for _, alike in groupby(batches(), signature):
+                yield from _Card(alike, sum(map(len, chunks))).play()
+
+    for played in launches():
+        for batch in played:
+            batch.slot[batch.position] = batch.order.results(
+                batch.runs, batch.histories, batch.snapshots
+            )
+        yield from finished()
+        parts: list[Arrays] = [
+            part for slots in started.values() for slot in slots for part in slot if part
+        ]
+        tell(sum(len(part["status"]) for part in parts))
     yield from finished()
 
 
@@ -94,7 +123,7 @@ class _Card:
         self._kernel, self._times = first.order.matchup.gpu_kernel, first.order.times
         room = cuda.current_context().get_memory_info().free / 2
         size = first.order.matchup.bytes_per_run + first.snapshots[0].nbytes
-        if (count := int(min(most, _LANES, room / size))) < 1:
+        if (count := int(min(most, _LANES, room / size, max(_HOST_BYTES / size, 1)))) < 1:
             raise InputError(
                 "device", f"has too little free memory for a run of {size:,} bytes.", "cuda"
             )
@@ -103,6 +132,7 @@ class _Card:
         self._snapshots = cuda.device_array((count, len(self._times)), first.snapshots.dtype)
         self._taken = np.full(count, len(self._times))  # snapshots so far; all, in an empty lane
         self._holders: list[tuple[_Batch, int] | None] = [None] * count
+        self._host_bytes = 0  # of the batches that have runs on the card
 
     def play(self) -> Iterator[list[_Batch]]:
         """After each launch, the batches that are complete. The next launch runs meanwhile."""
@@ -119,7 +149,9 @@ class _Card:
             self._taken = taken.copy_to_host()
             # While the host is the slower, launches grow to match it.
             allowed = max(_LAUNCH_SECONDS, 1.5 * paused) / (time.perf_counter() - began)
-            budget = int(np.clip(budget * min(allowed, 8), 16, 2**40))
+            # If every run ended early, the launch says nothing of how long its budget takes.
+            most = 8 if (self._taken < len(self._times)).any() else 1
+            budget = max(int(budget * min(allowed, most)), 16)
             complete = self._empty()
         yield complete
 
@@ -127,6 +159,11 @@ class _Card:
         """Says whether any lane holds a run."""
         free = deque(_stretches(np.flatnonzero([holder is None for holder in self._holders])))
         while free and (batch := self._filling):
+            if not batch.sent:
+                # A few long runs can each keep a whole batch on the host.
+                if self._host_bytes and self._host_bytes + batch.size > _HOST_BYTES:
+                    break
+                self._host_bytes += batch.size
             lanes = free.popleft()
             count = min(len(lanes), len(batch.runs) - batch.sent)
             rows = range(batch.sent, batch.sent + count)
@@ -154,6 +191,7 @@ class _Card:
                 batch.left -= 1
                 complete += [batch] if batch.left == 0 else []
             self._holders[span] = [None] * len(lanes)
+        self._host_bytes -= sum(batch.size for batch in complete)
         return complete
 
 

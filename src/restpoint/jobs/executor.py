@@ -13,7 +13,7 @@ from restpoint.engine.driver import play, split, threads_for
 from restpoint.engine.matchup import Matchup
 from restpoint.engine.orders import Job
 from restpoint.engine.threads import Finished, on_threads
-from restpoint.jobs.cluster import connected, on_cluster, threads_of
+from restpoint.jobs.cluster import connected, explaining_losses, on_cluster, threads_of
 from restpoint.results import storage
 from restpoint.results.checkpoints import Checkpoints
 from restpoint.study.study import Study
@@ -51,8 +51,11 @@ class Executor:
         with storage.holding(folder, study, source):
             self._folder = folder, study
             yield
-            for store in self._checkpoints:
-                store.discard()
+            self.discard_chunks()
+
+    def discard_chunks(self) -> None:
+        for store in self._checkpoints:
+            store.discard()
 
     def _on_card(self, matchup: Matchup) -> bool:
         """A matchup with hooks is played on the CPU, and only its hooks use the card."""
@@ -60,9 +63,9 @@ class Executor:
 
     def prepare(self, matchup: Matchup, periods: int, sizes: set[int]) -> None:
         """Compiles, so that no clock counts that. A GPU checks no index, so the CPU tries first."""
+        if self._on_card(matchup) and any(program.checked for program in matchup.programs):
+            play(matchup, 1, min(periods, _CHECKED_PERIODS), 0)
         if self.scheduler is None and self._on_card(matchup):
-            if any(program.checked for program in matchup.programs):
-                play(matchup, 1, min(periods, _CHECKED_PERIODS), 0)
             _ = matchup.gpu_kernel
         elif self.scheduler is None:
             matchup.warm(sizes)
@@ -87,6 +90,7 @@ class Executor:
         with (
             progress_bar(f"Playing {total:,} runs") as progress,
             connected(self.scheduler) as client,
+            explaining_losses(client, store is not None),
         ):
 
             def tell(runs: float) -> None:

@@ -1,23 +1,26 @@
 """Packs a job for a worker, which plays it only if its users' rules are the client's own.
 
 A rule from a script or a notebook travels whole. Whatever comes from a module travels by name, and
-the worker imports its own copy of that module, which may differ.
+the worker imports its own copy of that module, which may differ. A worker that has no copy takes
+the client's, from a second pickle in which users' modules travel whole.
 """
 
 import io
 import os
 import pickle
+import sys
 import threading
 import uuid
 from collections.abc import Iterator
 from concurrent.futures import CancelledError
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any, NamedTuple
 
 from restpoint.core.errors import InputError
 from restpoint.core.fingerprint import THIS_PROCESS
+from restpoint.core.origins import Origin, origin
 from restpoint.engine.orders import Job
 from restpoint.learners.custom import RULES, Custom, using
 from restpoint.learners.definition import definition_of, digest_of
@@ -35,6 +38,7 @@ class Parcel:
     sender: tuple[str, int]  # the client's process
     name: str  # new for each job, so that a worker never takes one for an earlier job
     pickled: bytes
+    with_modules: bytes  # empty if there is no rule, or if its modules cannot be pickled
 
 
 class _Contents(NamedTuple):
@@ -68,15 +72,41 @@ def packed(job: Job) -> Iterator[Parcel]:
                     enclose(RULES[kind], code)
             return super().reducer_override(value)
 
-    pickler = Pickler(file := io.BytesIO())
-    pickler.dump(job)
-    pickler.dump(dict(codes))
-    parcel = Parcel((THIS_PROCESS, os.getpid()), uuid.uuid4().hex, file.getvalue())
+    def pickled() -> bytes:
+        pickler = Pickler(file := io.BytesIO())
+        pickler.dump(job)
+        pickler.dump(dict(codes))
+        return file.getvalue()
+
+    by_name, whole = pickled(), b""
+    if codes:
+        with suppress(pickle.PicklingError, TypeError, RecursionError), _modules_by_value():
+            whole = pickled()
+    parcel = Parcel((THIS_PROCESS, os.getpid()), uuid.uuid4().hex, by_name, whole)
     _under_way[parcel.name] = _Contents(job, codes)
     try:
         yield parcel
     finally:
         del _under_way[parcel.name]
+
+
+@contextmanager
+def _modules_by_value() -> Iterator[None]:
+    """Has cloudpickle send what is in users' own modules whole."""
+    import cloudpickle
+
+    registered = cloudpickle.list_registry_pickle_by_value()
+    modules = [
+        module
+        for name, module in [*sys.modules.items()]
+        if getattr(module, "__name__", None) == name and name not in registered
+        if getattr(module, "__file__", None) and origin(name) is Origin.USER
+    ]
+    with ExitStack() as undo:
+        for module in modules:
+            cloudpickle.register_pickle_by_value(module)
+            undo.callback(cloudpickle.unregister_pickle_by_value, module)
+        yield
 
 
 @contextmanager
@@ -98,9 +128,17 @@ def opened(parcel: Parcel) -> Iterator[Job]:
 
 @lru_cache(maxsize=2)
 def _unpickled(parcel: Parcel) -> _Contents:
-    unpickler = pickle.Unpickler(io.BytesIO(parcel.pickled))
-    try:
+    def loaded(pickled: bytes) -> _Contents:
+        unpickler = pickle.Unpickler(io.BytesIO(pickled))
         return _Contents(unpickler.load(), unpickler.load())
+
+    try:
+        try:
+            return loaded(parcel.pickled)
+        except ModuleNotFoundError:
+            if not parcel.with_modules:
+                raise
+            return loaded(parcel.with_modules)
     except (ImportError, AttributeError, SyntaxError) as error:
         problem = f"has a worker that cannot load the study: {error}. {_SAME_FILES}"
         raise InputError("scheduler", problem) from error

@@ -5,6 +5,7 @@ V(s) = max_a Q(s, a) is the target network's, of which nothing else is needed. P
 standardised and V is centred, which changes Q only by a constant and a scale.
 """
 
+import os
 from dataclasses import dataclass
 from functools import cache
 from itertools import pairwise
@@ -17,6 +18,9 @@ import optax
 
 from restpoint.core.arrays import Array
 from restpoint.core.errors import InputError
+
+# JAX would otherwise take three quarters of a card, when it first looks for any device.
+os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
 
 _ADAM = optax.scale_by_adam()
 

@@ -152,6 +152,11 @@ class Sweep:
                 )
             )
         parts = [chunks[chunk] for chunk in sorted(chunks, key=lambda chunk: chunk.start)]
+        if all(part["fault"].astype(bool).all() for part in parts):
+            self._executor.discard_chunks()  # or the same command would only repeat their faults
+            raise InputError(
+                "sweep", f"could play none of its cells. In the first, {parts[0]['fault'][0]}"
+            )
         return {"sweep": self._describe(parts).assign_attrs(seconds=time.perf_counter() - began)}
 
     def _describe(self, parts: list[Any]) -> xr.Dataset:

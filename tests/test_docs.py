@@ -11,6 +11,7 @@ from typer.testing import CliRunner
 
 import restpoint
 from restpoint.cli.main import app
+from restpoint.study.files import load_market
 
 ROOT = Path(__file__).parent.parent
 PAGES = {
@@ -51,7 +52,7 @@ def test_a_page_can_be_followed(name, tmp_path, monkeypatch):
         if language in ("toml", "csv"):
             path = Path(title or f"example.{language}")
             path.write_text(text, encoding="utf-8")
-            game = restpoint.load_study(path).game if language == "toml" else None
+            game = load_market(path).game if language == "toml" else None
             assert len((game or restpoint.FiniteGame(file=path)).model.players) > 1
         elif language == "python" and title:
             Path(title).write_text(text, encoding="utf-8")

@@ -116,6 +116,12 @@ def test_saved_answers_count_towards_the_whole_table(tmp_path):
     same_audit(first.audit, again.audit)
 
 
+def test_saved_answers_of_two_functions_with_one_name_stay_apart(tmp_path):
+    pair = [from_table(WAR), from_table(np.full((15, 15), 8))]
+    first, again = (rp.audit(STUDY, policy=pair, answers=tmp_path / "answers") for _ in range(2))
+    assert again.runs.policy.equals(first.runs.policy) and again.to_dict()["calls"]["made"] == 0
+
+
 def test_a_small_budget_goes_to_the_states_that_the_verdict_needs():
     function = Counted()
     found = rp.audit(STUDY, policy=function, budget=20)

@@ -53,29 +53,18 @@ class Calls:
 
     def _number(self, firms: list[int]) -> None:
         """Numbers the distinct inputs of the firms that share one function."""
-        owners, states = np.nonzero(self._model.moves[firms])
-        owners, needs_firm = (
-            np.array(firms)[owners],
-            "grid" in self.functions[firms[0]].parameters.values(),
-        )
-        parts = [
-            np.column_stack(
-                [
-                    np.full(len(moves), firm * needs_firm),
-                    *(
-                        own.reshape(len(moves), -1)
-                        for name, own in self._tables[firm].items()
-                        if name != "grid"
-                    ),
-                ]
-            )[moves]
-            for firm, moves in zip(firms, self._model.moves[firms], strict=True)
-        ]
-        _, firsts, numbers = np.unique(
-            np.vstack(parts), axis=0, return_index=True, return_inverse=True
-        )
+        sharers, states = np.nonzero(self._model.moves[firms])
+        owners = np.array(firms)[sharers]
+        rows = np.vstack([self._input_rows(firm)[self._model.moves[firm]] for firm in firms])
+        _, firsts, numbers = np.unique(rows, axis=0, return_index=True, return_inverse=True)
         self.inputs[owners, states] = len(self._examples) + numbers
         self._examples += zip(owners[firsts].tolist(), states[firsts].tolist(), strict=True)
+
+    def _input_rows(self, firm: int) -> Array:
+        """[state, number]: equal rows are equal inputs. A firm's number stands for its grid."""
+        tables, count = self._tables[firm], self._model.state_count
+        columns = [own.reshape(count, -1) for name, own in tables.items() if name != "grid"]
+        return np.column_stack([np.full(count, firm if "grid" in tables else 0), *columns])
 
     def of_states(self, states: Iterable[int]) -> Indexes:
         """The inputs of all firms in these states."""

@@ -28,7 +28,7 @@ class PricingFunction(NamedTuple):
     name: str
     call: Callable[..., Any]
     parameters: Mapping[str, str]  # by the parameter's name, the input that it gets
-    source: str  # a digest of the file that it was named in; empty for a callable
+    source: str  # a digest of the file that it was named in, or of a callable's own text
     folder: str  # of that file, from which it may import
     own_first: bool = False  # whether `prices` and `history` start with the firm's own
 
@@ -93,7 +93,11 @@ def pricing_functions(policy: Any, firms: int) -> list[PricingFunction]:
     found, run = [], cache(_run)
     for given in policy if isinstance(policy, list | tuple) else [policy]:
         if callable(given):
-            found.append(_checked(getattr(given, "__name__", type(given).__name__), given, "", ""))
+            found.append(
+                _checked(
+                    getattr(given, "__name__", type(given).__name__), given, _source_of(given), ""
+                )
+            )
         elif not (named := _NAMED.fullmatch(str(given))) or not named[2]:
             raise InputError(
                 "policy", "should name a function, as in pricing.py:price.", str(given)
@@ -115,7 +119,16 @@ def pricing_functions(policy: Any, firms: int) -> list[PricingFunction]:
         )
     if all(own.call == found[0].call for own in found):
         return [_for_every_firm(found[0])] * firms
+    if len({own.name for own in found}) < firms:  # saved answers are told apart by name
+        return [own._replace(name=f"{own.name} (firm {k})") for k, own in enumerate(found, start=1)]
     return found
+
+
+def _source_of(call: Any) -> str:
+    """A digest of a callable's text; empty if Python has none."""
+    with suppress(OSError, TypeError):
+        return hashlib.sha256(inspect.getsource(call).encode()).hexdigest()
+    return ""
 
 
 def _for_every_firm(function: PricingFunction) -> PricingFunction:

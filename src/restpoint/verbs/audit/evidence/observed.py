@@ -161,14 +161,9 @@ def _states(model: RepeatedGame, actions: Indexes, shocks: Indexes, name: str) -
         trials.append((((taken != chosen) & (chosen >= 0)).any(axis=0), states))
         trials = [min(trials, key=lambda trial: trial[0].sum())]
     ((is_forbidden, states),) = trials
-    if (
-        is_forbidden.sum()
-        > _MOST_AGAINST_RULES * (chosen != actions[:, periods - 1]).any(axis=0).sum()
-    ):
-        problem = (
-            f"changes prices in {is_forbidden.sum():,} periods in which the study does not allow "
-            "it."
-        )
+    changes = (chosen != actions[:, periods - 1]).any(axis=0).sum()
+    if (forbidden := is_forbidden.sum()) > _MOST_AGAINST_RULES * changes:
+        problem = f"changes prices in {forbidden:,} periods in which the study does not allow it."
         raise InputError(name, f"{problem} Check game.moves, reprices_every and rules.rises_every.")
     found = np.full(len(shocks), -1)
     found[periods[~is_forbidden]] = states[~is_forbidden]

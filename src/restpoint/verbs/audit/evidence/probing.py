@@ -168,15 +168,14 @@ def function_datasets(evaluator: RepeatedEvaluator, calls: Calls) -> dict[str, x
         if is_off_grid(prices, grid).any():
             off_grid, furthest = True, max(furthest, float(points.distance.max()))
     # An undercut by less than half a step would round to a match, and so to a punishment.
-    if off_grid and NOT_IDENTIFIED != found.draws.verdict != (
-        other := replace(probe, rounds_down=True).outcome().draws.verdict
-    ):
-        doubts.append(
-            "The answers fall between the points of the grid. Rounded to the nearest they give "
-            f"{found.draws.verdict}, "
-            f"and rounded towards competition {other}. Set game.grid to the prices that the code "
-            "uses."
-        )
+    if off_grid and (verdict := found.draws.verdict) != NOT_IDENTIFIED:
+        other = replace(probe, rounds_down=True).outcome().draws.verdict
+        if other != verdict:
+            doubts.append(
+                "The answers fall between the points of the grid. Rounded to the nearest they give "
+                f"{verdict}, and rounded towards competition {other}. Set game.grid to the prices "
+                "that the code uses."
+            )
     lacking = int((calls.counts == 0).sum())
     about = {
         "functions": listing([*dict.fromkeys(own.name for own in calls.functions)]),

@@ -57,10 +57,8 @@ def needed(reach: Reach | None, known: Known, enough: int = ENOUGH) -> xr.Datase
             after = doubt[reach.targets(edges, rows)] * edges.chances[:, None]
             for node, share, earned in zip(reach.path, reach.shares, rewards, strict=True):
                 seen, best, usual = reach.seen[node], earned.argmax(), reach.chances[firm][node]
-                if (
-                    earned[best]
-                    > usual[usual > 0] @ earned[usual > 0] + TIE * model.payoff_range[firm]
-                ):
+                temptation = earned[best] - usual[usual > 0] @ earned[usual > 0]
+                if temptation > TIE * model.payoff_range[firm]:
                     own = after[(edges.sources == node) & (edges.actions == best)].sum(axis=0)
                     table.append((firm, seen, best, share, *own))
     columns = ["firm", "seen", "action", "share", "thin", "unseen"]
@@ -94,33 +92,20 @@ def needed(reach: Reach | None, known: Known, enough: int = ENOUGH) -> xr.Datase
 def estimates(known: Known) -> xr.Dataset:
     """Each firm's likeliest price after each history seen, with the chance that it is a rule."""
     model, order = known.model, np.argsort(-known.visits, kind="stable")
-    moves = model.moves[:, known.states]
-    by_firm: dict[str, list[Any]] = {
-        "visits": [],
-        "price": [],
-        "chance_of_rule": [],
-        "chance_of_mixing": [],
+    visits, figures = [], []
+    for firm, chances in enumerate(known.chances(order)):
+        own, best = known.firms[firm], chances.argmax(axis=1)
+        visits.append(own.counts[order].sum(axis=1))
+        found = model.grids[firm, best], own.posterior[order, best], own.posterior[order, -1]
+        figures.append(np.where(model.moves[firm, known.states[order]], found, np.nan))
+    names = "price", "chance_of_rule", "chance_of_mixing"
+    table = {
+        "visits": np.transpose(visits),
+        **dict(zip(names, np.transpose(figures, (1, 2, 0)), strict=True)),
     }
-    for firm, (own, chances) in enumerate(
-        zip(known.firms, known.chances(np.arange(len(order))), strict=True)
-    ):
-        best = chances.argmax(axis=1)
-        figures = (
-            model.grids[firm, best],
-            own.posterior[np.arange(len(best)), best],
-            own.posterior[:, -1],
-        )
-        for column, values in zip(
-            by_firm.values(),
-            (own.counts.sum(axis=1), *np.where(moves[firm], figures, np.nan)),
-            strict=True,
-        ):
-            column.append(values[order])
     axes = {"history": np.arange(1, len(order) + 1), "player": [*model.players]}
-    variables = {name: ((*axes,), np.transpose(own)) for name, own in by_firm.items()}
-    return xr.Dataset(
-        variables, axes | {"last_prices": ("history", np.array(known.described(order), dtype=str))}
-    )
+    labels = {"last_prices": ("history", np.array(known.described(order), dtype=str))}
+    return xr.Dataset({name: ((*axes,), own) for name, own in table.items()}, axes | labels)
 
 
 def best_estimate(known: Known, starts: Indexes) -> Reach | None:

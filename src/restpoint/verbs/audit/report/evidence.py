@@ -110,18 +110,11 @@ def what_would_settle(facts: Facts) -> Iterator[str]:
     if thin.sizes["need"]:
         first, others = thin.isel(need=0), thin.sizes["need"] - 1
         times = first["times_seen"].item()
-        seen = (
-            ""
-            if "log" not in facts
-            else f" That was seen {_times(times)}."
-            if times
-            else " That was never seen."
-        )
-        yield (
-            f"To settle it, see what follows when {first['firm'].item()} sets "
-            f"{figure(first['price'].item())} "
-            f"after {about['level']}s of {first['last_prices'].item()}.{seen}"
-        )
+        price, last = figure(first["price"].item()), first["last_prices"].item()
+        move = f"{first['firm'].item()} sets {price} after {about['level']}s of {last}"
+        yield f"To settle it, see what follows when {move}."
+        if "log" in facts:
+            yield f"That was seen {_times(times)}." if times else "That was never seen."
         if others:
             yield f"Too little is also known of {count(others, 'other deviation')}."
     if "log" not in facts:
@@ -165,8 +158,8 @@ def limits(facts: Facts) -> Iterator[str]:
 
 
 def _placebo_is_punished(responses: xr.Dataset) -> bool:
-    """Whether some firm's rivals reply to its move away from competition as they do to a cut."""
-    replies = responses.sel(lag=1, side="rivals")
-    cut, placebo = replies.isel(deviation=1), replies.isel(deviation=2)
-    is_clear = placebo["lowest"] * placebo["highest"] > 0
-    return bool((is_clear & (placebo["change"] * cut["change"] > 0)).any())
+    """Whether some firm's rivals clearly go the other way after it moves away from competition."""
+    placebo = responses.isel(deviation=2)
+    move, reply = placebo.sel(lag=0, side="deviator"), placebo.sel(lag=1, side="rivals")
+    is_clear = reply["lowest"] * reply["highest"] > 0
+    return bool((is_clear & (reply["change"] * move["change"] < 0)).any())

@@ -33,8 +33,7 @@ def firms(facts: Facts) -> Iterator[Table]:
     ]
     note = (
         "For one period at the static best response, in discounted profit. Each range covers 95% "
-        "of "
-        "the resamples, with unseen states filled in both ways."
+        "of the resamples, with unseen states filled in both ways."
     )
     yield Table(
         "deterrence", "Does undercutting pay?", table * bool(found["temptation"].max() > 0), note

@@ -54,8 +54,7 @@ def _cycling_products(series: xr.Dataset) -> Iterator[str]:
     if len(shares) > 1 and shares.iloc[-1] > shares.iloc[0]:
         yield (
             f"Cycles are commonest in {shares.index[-1]} ({shares.iloc[-1]:.0%} of its series), "
-            "and "
-            f"rarest in {shares.index[0]} ({shares.iloc[0]:.0%})."
+            f"and rarest in {shares.index[0]} ({shares.iloc[0]:.0%})."
         )
 
 

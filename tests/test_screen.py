@@ -77,7 +77,9 @@ def test_a_higher_or_steadier_stretch_is_found(rise, spread):
     results = rp.screen(long_log(prices))
     assert results.series.regime_break.tolist() == [False, True, False]
     assert results.series["rank"][1] == 1
-    np.testing.assert_allclose(marked(results, "regime_break"), [[201, 401]], atol=15)
+    np.testing.assert_allclose(
+        marked(results, "regime_break"), [[201, 401]], atol=0 if rise else 10
+    )
     found = results.series.loc[1, ["marked_mean", "marked_sd", "other_mean", "other_sd"]]
     np.testing.assert_allclose(found.tolist(), [20 + rise, spread, 20, 1], atol=0.25)
 

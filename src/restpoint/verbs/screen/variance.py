@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from restpoint.core.arrays import Array, Mask
+from restpoint.core.arrays import Array, Indexes, Mask
 from restpoint.verbs.screen.breaks import LEAST_CHANGES, block_means, differing_stretch, is_within
 from restpoint.verbs.screen.panel import Panel, ratio
 
@@ -40,15 +40,25 @@ def _screened(panel: Panel, chunk: slice) -> Variance:
     tests = [*map(differing_stretch, scores)]
     by_level = ~(tests[1].p_values < tests[0].p_values)
     p_values, first, last = (np.where(by_level, *pair) for pair in zip(*tests, strict=True))
+    score = np.where(by_level[:, None], *scores)
+    inside = is_within(first, last, blocks)
+    within, without = _moments(score, inside)[0], _moments(score, ~inside)[0]
+    # Ranks place a break only roughly. It is moved to where the blocks pass the midpoint.
+    first, last = _heaviest((score - (within + without)[:, None] / 2) * (within - without)[:, None])
     first[first <= _EDGE * blocks], last[last >= (1 - _EDGE) * blocks] = 0, blocks
-    inside, score = is_within(first, last, blocks), np.where(by_level[:, None], *scores)
-    is_higher = _moments(score, inside)[0] > _moments(score, ~inside)[0]
-    marked = inside == is_higher[:, None]
+    marked = is_within(first, last, blocks) == (within > without)[:, None]
     by_period = marked.repeat(panel.block_length, axis=1)[:, : prices.shape[1]]
     measures = {}
     for name, chosen in {"price": True, "marked": by_period, "other": ~by_period}.items():
         measures[f"{name}_mean"], measures[f"{name}_sd"] = _moments(prices, chosen)
     return Variance(measures, np.minimum(2 * p_values, 1), marked)
+
+
+def _heaviest(weights: Array) -> tuple[Indexes, Indexes]:
+    """[series]: the first block of the stretch with the greatest sum, and the first after it."""
+    sums = np.cumulative_sum(np.nan_to_num(weights), axis=1, include_initial=True)
+    last = (sums - np.minimum.accumulate(sums, axis=1)).argmax(axis=1)
+    return np.where(np.arange(sums.shape[1]) <= last[:, None], sums, np.inf).argmin(axis=1), last
 
 
 def _moments(values: Array, chosen: Mask | bool) -> tuple[Array, Array]:

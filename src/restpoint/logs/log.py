@@ -15,7 +15,7 @@ import xarray as xr
 from numpy.typing import NDArray
 
 from restpoint.core.arrays import Array, Indexes
-from restpoint.logs.times import DAY, time_label
+from restpoint.logs.labels import DAY, time_label
 
 _REGULAR = 0.9  # the share of the gaps between times that must be whole numbers of periods
 _FREQUENT = 0.05  # the least share of those gaps that are one period long

@@ -9,6 +9,8 @@ from pydantic import BeforeValidator, Field
 
 from restpoint.core.settings import Settings, is_list
 
+MAX_LOG_PERIODS = 5_000_000  # that a log may span to be audited, or to be written
+
 type LogLike = str | PathLike[str] | pd.DataFrame
 type DateOrder = Literal["day-first", "month-first", "year-first"]
 

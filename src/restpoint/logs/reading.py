@@ -13,12 +13,12 @@ from restpoint.core.columns import open_table
 from restpoint.core.cores import Progress
 from restpoint.core.errors import InputError
 from restpoint.core.numbers import parse_number
+from restpoint.logs.labels import time_label
 from restpoint.logs.log import Calendar, PriceLog, even_calendar, natural_calendar
 from restpoint.logs.options import LogLike, LogOptions
 from restpoint.logs.placeholders import placeholders
 from restpoint.logs.roles import find_header
 from restpoint.logs.rows import WORDS, Rows, read_rows
-from restpoint.logs.times import time_label
 
 _MOST_CONFLICTS = 0.05  # the share of rows that may give a second price at one time
 _UNCHANGED_PER_GAP = (

@@ -1,6 +1,5 @@
 """A log's times: period numbers as they are, and dates as seconds since 1970 in UTC."""
 
-import math
 import re
 import warnings
 from collections.abc import Mapping
@@ -12,14 +11,13 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
-from numpy.typing import NDArray
 
 from restpoint.core.arrays import Array, Indexes, Mask
 from restpoint.core.columns import Column, Texts
 from restpoint.core.errors import InputError
 from restpoint.logs.cells import check_readable, kind_of, numbers_in
+from restpoint.logs.labels import DAY
 
-DAY = 86_400
 # What stands before a time's first colon, and what stands after it.
 _UP_TO_HOUR = r"^\s*(?P<date>.*?)(?:[T ,]*(?P<hour>\d{1,2}):)?\s*$"
 _FROM_MINUTE = (
@@ -214,34 +212,3 @@ def _order_of(name: str, dates: Mapping[str, tuple[int, ...]]) -> str:
             problem = f"could be {order} or {other}, and no date in the file shows which."
             raise InputError(name, f"{problem} Give --dates {order} or --dates {other}.", text)
     return order
-
-
-def time_label(time: float, are_dates: bool) -> str:
-    """A date in ISO 8601, with its time of day unless that is midnight; or a period's number."""
-    if not are_dates:
-        return f"{time:.15g}"
-    stamp = str(np.datetime64(round(time), "s")).replace("T", " ")
-    return stamp.removesuffix(":00").removesuffix(" 00:00")
-
-
-def length_label(length: float, are_dates: bool) -> str:
-    """A length of time, such as "2 hours" or "1 period"."""
-    units = {"day": DAY, "hour": 3600, "minute": 60, "second": 1} if are_dates else {"period": 1}
-    unit = next((name for name, size in units.items() if length >= size), [*units][-1])
-    number = f"{float(f'{length / units[unit]:.3g}'):,.10g}"
-    return f"{number} {unit}{'' if number == '1' else 's'}"
-
-
-def as_saved(times: Array, are_dates: bool) -> NDArray[Any]:
-    """Times as a dataset holds them: dates to the second, or period numbers."""
-    if not are_dates:
-        return times
-    seconds = np.rint(np.nan_to_num(times)).astype(np.int64).astype("datetime64[s]")
-    return np.where(np.isnan(times), np.datetime64("NaT", "s"), seconds)
-
-
-def saved_labels(times: NDArray[Any]) -> list[str | None]:
-    """The label of each time in a dataset; None where there is none."""
-    is_date = times.dtype.kind == "M"
-    numbers = (times - np.datetime64(0, "s")) / np.timedelta64(1, "s") if is_date else times
-    return [None if math.isnan(own) else time_label(own, is_date) for own in numbers.tolist()]

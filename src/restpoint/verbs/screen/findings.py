@@ -15,8 +15,8 @@ from scipy.stats import false_discovery_control
 
 from restpoint.core.arrays import Array, Indexes, Mask
 from restpoint.core.cores import Progress
+from restpoint.logs.labels import as_saved, length_label
 from restpoint.logs.log import PriceLog
-from restpoint.logs.times import as_saved, length_label
 from restpoint.verbs.screen.adoption import Adoption, adoption
 from restpoint.verbs.screen.cycles import Cycles, cycles
 from restpoint.verbs.screen.leading import Leading, leading

@@ -13,8 +13,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from restpoint.core.arrays import Array, Indexes
+from restpoint.logs.labels import DAY
 from restpoint.logs.log import Calendar, PriceLog, even_calendar
-from restpoint.logs.times import DAY
 
 MOST_CELLS = 12_000_000  # of the table of prices; past that, its periods are made longer
 _MOST_BLOCKS = 120

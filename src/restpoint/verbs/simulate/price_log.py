@@ -24,11 +24,11 @@ from restpoint.core.settings import Number, Settings, Whole
 from restpoint.evaluation.repeated import player_policies
 from restpoint.games.tabular.grid import GridMarket
 from restpoint.games.tabular.model import TabularGame
+from restpoint.logs.options import MAX_LOG_PERIODS
 from restpoint.results.facts import FAULTS
 from restpoint.results.formats import DATA
 from restpoint.study.study import Study
 
-_MOST_PERIODS = 5_000_000
 _MOST_SHEET_ROWS = 1_000_000
 
 
@@ -44,7 +44,7 @@ class LogRequest(Settings):
     """It is checked before anything is played."""
 
     log: Path
-    log_periods: Whole = Field(ge=2, le=_MOST_PERIODS)
+    log_periods: Whole = Field(ge=2, le=MAX_LOG_PERIODS)
     log_run: Whole = Field(ge=1)
     random_prices: Number = Field(ge=0, le=1, description="Give a share, such as 0.05.")
 

@@ -11,8 +11,8 @@ import xarray as xr
 from restpoint.core.arrays import Indexes
 from restpoint.core.cores import Progress
 from restpoint.core.errors import InputError
+from restpoint.logs.labels import length_label
 from restpoint.logs.log import PriceLog
-from restpoint.logs.times import length_label
 from restpoint.verbs.audit.evidence.bounds import DRAWS, drawn
 from restpoint.verbs.audit.evidence.dependence import change_point, depends_on, move_together
 from restpoint.verbs.audit.evidence.estimate import PolicyEstimate

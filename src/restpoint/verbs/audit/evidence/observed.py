@@ -13,12 +13,12 @@ from restpoint.evaluation.repeated import RepeatedEvaluator
 from restpoint.games.tabular.grid import GridMarket
 from restpoint.games.tabular.repeated import RepeatedGame
 from restpoint.logs.log import PriceLog
+from restpoint.logs.options import MAX_LOG_PERIODS
 from restpoint.results.wording import listing
 from restpoint.verbs.audit.evidence.costs import allow_for_costs, costs_by_period
 from restpoint.verbs.audit.evidence.known import with_earlier
 from restpoint.verbs.audit.evidence.market import beyond_grid, in_full_sight, on_grid_points
 
-MAX_PERIODS = 5_000_000
 _MOST_BEYOND = 0.1  # the share of prices past the grid's ends that leaves a verdict possible
 _MOST_AGAINST_RULES = 0.2  # the share of price changes that the study's timing may forbid
 
@@ -60,8 +60,8 @@ def observed_play(game: GridMarket, log: PriceLog, firms: Sequence[str] | str | 
     if not (calendar := log.calendar):
         fix = 'Give --period, such as "1 hour": the time in which a firm can reply to a rival.'
         raise InputError(log.name, f"has irregular times, so its periods are not known. {fix}")
-    if calendar.count > MAX_PERIODS:
-        problem = f"spans {calendar.count:,} periods, and the limit is {MAX_PERIODS:,}."
+    if calendar.count > MAX_LOG_PERIODS:
+        problem = f"spans {calendar.count:,} periods, and the limit is {MAX_LOG_PERIODS:,}."
         raise InputError(log.name, f"{problem} Give a longer --period, or a shorter log.")
     log, remarks = log.of_series(_series_in_order(log, game.names, firms)), Remarks([], [])
     _check_firms(log.labels, game.names, remarks)

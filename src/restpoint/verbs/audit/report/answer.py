@@ -33,7 +33,7 @@ _FINDINGS = {
         "The audit finds a collusive equilibrium in most runs",
     ),
 }
-_RUNS = {
+GRADE_LABELS = {
     Verdict.COMPETITIVE: "competitive",
     Verdict.HIGH_PRICES_ONLY: "high prices only",
     Verdict.COLLUSION: "collusion",
@@ -59,7 +59,9 @@ def mean(data: xr.DataArray) -> float:
 
 def sentences(facts: Facts) -> Iterator[str]:
     audit = facts["audit"]
-    told = [f"{_RUNS[verdict]} in {n:,}" for verdict, n in counts(audit["verdict"]).items() if n]
+    told = [
+        f"{GRADE_LABELS[verdict]} in {n:,}" for verdict, n in counts(audit["verdict"]).items() if n
+    ]
     alike, mixed = _FINDINGS[overall(audit["verdict"].values)]
     if len(told) > 1:
         yield f"{mixed}: the outcome is {listing(told[::-1])}."

@@ -8,6 +8,7 @@ import xarray as xr
 
 from restpoint.results.facts import Facts
 from restpoint.results.wording import count, figure, listing
+from restpoint.verbs.audit.report.answer import GRADE_LABELS
 from restpoint.verbs.audit.verdict import NOT_IDENTIFIED
 
 _FINDINGS = {
@@ -22,11 +23,8 @@ _FINDINGS = {
     ),
     NOT_IDENTIFIED: "does not show whether the firms collude: the verdict is not-identified",
 }
-_GRADES = {
-    "competitive": "competitive",
-    "high-prices-only": "high prices only",
-    "collusion": "collusion",
-    NOT_IDENTIFIED: "open",
+_GRADES = {str(verdict): label for verdict, label in GRADE_LABELS.items()} | {
+    NOT_IDENTIFIED: "open"
 }
 
 

@@ -13,14 +13,10 @@ from restpoint.results.plain import plain, rows
 from restpoint.results.table import Table, some_of
 from restpoint.results.wording import figure
 from restpoint.verbs.audit.report.evidence import span
+from restpoint.verbs.audit.report.tables import DEVIATION_LABELS
 
 _MOST_ROWS = 8
 _FIGURES = {"temptation": "gain at once", "punishment": "punishment", "net_gain": "net gain"}
-_MOVES = (
-    "to the static best response",
-    "any that competes more",
-    "any that competes less (placebo)",
-)
 
 
 def firms(facts: Facts) -> Iterator[Table]:
@@ -64,7 +60,7 @@ def tables(facts: Facts) -> Iterator[Table]:
 
 def _events(responses: xr.Dataset, level: str) -> Table:
     table = []
-    for name, kind in product(responses["player"].values.tolist(), range(len(_MOVES))):
+    for name, kind in product(responses["player"].values.tolist(), range(len(DEVIATION_LABELS))):
         own = responses.isel(deviation=kind).sel(player=name, lag=1, side="rivals")
         if events := own["events"].item():
             low, change, high = (
@@ -74,7 +70,7 @@ def _events(responses: xr.Dataset, level: str) -> Table:
             table.append(
                 {
                     "firm": name,
-                    "deviation": _MOVES[kind],
+                    "deviation": DEVIATION_LABELS[kind],
                     "seen": f"{events:,}",
                     f"rivals' next {level}": change,
                     "95% interval": band,

@@ -11,7 +11,7 @@ from restpoint.results.table import Table
 from restpoint.results.wording import figure, percent
 from restpoint.verbs.audit.report.answer import MEANINGS, counts, mean
 
-_DEVIATIONS = (
+DEVIATION_LABELS = (
     "to the static best response",
     "any that competes more",
     "any that competes less (placebo)",
@@ -43,7 +43,7 @@ def _verdicts(audit: xr.Dataset) -> Table:
 
 def _deviations(audit: xr.Dataset) -> Table:
     rows = []
-    for k, name in enumerate(_DEVIATIONS):
+    for k, name in enumerate(DEVIATION_LABELS):
         deviation = audit.isel(deviation=k)
         row = {"deviation": name} | {
             n: percent(mean(deviation[n])) for n in ("punished", "unprofitable", "forgiven")

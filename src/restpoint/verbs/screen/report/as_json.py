@@ -5,7 +5,7 @@ from typing import Any
 import pandas as pd
 import xarray as xr
 
-from restpoint.logs.times import saved_labels
+from restpoint.logs.labels import saved_labels
 from restpoint.results.facts import Facts
 from restpoint.results.plain import plain, rows
 from restpoint.verbs.screen.report.reasons import FLAGS

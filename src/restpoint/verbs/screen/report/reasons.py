@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import xarray as xr
 
-from restpoint.logs.times import saved_labels
+from restpoint.logs.labels import saved_labels
 from restpoint.results.facts import Facts
 from restpoint.results.wording import count, figure, listing
 

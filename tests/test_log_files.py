@@ -229,6 +229,7 @@ def test_a_column_for_each_product():
         ("date,price\n13/01/2023,1\n01/14/2023,2\n", {}, "Write all its dates in one order"),
         ("date,price\nmon,1.5\ntue,1.6\n", {}, "is not a time"),
         ("t,a,b\n1,1.5,700.5\n2,1.6,810.5\n3,1.7,650.5\n", {}, "Say which are prices"),
+        ("a,b\n1.5,1.6\n1.4\n1.5,1.7\n1.6,1.6\n", {}, "no time says where it belongs"),
         (csv(), {"price": "prize"}, 'Did you mean "price"'),
         (csv(), {"only": "firm=Shell"}, "is in no row"),
         (csv(), {"period": "7"}, "is no length of time"),

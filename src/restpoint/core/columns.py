@@ -72,6 +72,7 @@ class Source:
     rows: int  # at most
     batches: Callable[[list[int]], Batches]
     mark: str = "."  # the decimal mark that the file's form suggests
+    moved: Sequence[str] = ()  # once it is read: the rows of uneven length, which came last
 
     def read(self, wanted: Iterable[int], progress: Progress) -> dict[int, Column]:
         columns = {k: Column(self.names[k], []) for k in sorted({*wanted})}
@@ -227,12 +228,15 @@ def _from_text(path: Path, find_header: HeaderFinder) -> Source:
     filled = [(line, cells) for line, own in lines if any(cells := [cell.strip() for cell in own])]
     start, source = _from_rows([cells for _, cells in filled], find_header)
     skipped, width = filled[start - 1][0] if start else 0, len(source.names)
+    uneven: list[str] = []
     if delimiter:
-        batches = partial(_delimited, path, delimiter, skipped, width)
+        batches = partial(_delimited, path, delimiter, skipped, width, uneven)
     else:
         batches = partial(_spaced, path, skipped, width)
     mark = "," if delimiter == ";" else "."
-    return replace(source, rows=_count_lines(path) - skipped, batches=batches, mark=mark)
+    return replace(
+        source, rows=_count_lines(path) - skipped, batches=batches, mark=mark, moved=uneven
+    )
 
 
 def _count_lines(path: Path) -> int:
@@ -246,9 +250,11 @@ def _count_lines(path: Path) -> int:
     return round(lines * size / read)
 
 
-def _delimited(path: Path, delimiter: str, skipped: int, width: int, wanted: list[int]) -> Batches:
+def _delimited(
+    path: Path, delimiter: str, skipped: int, width: int, uneven: list[str], wanted: list[int]
+) -> Batches:
     """Rows that end early or have empty cells to spare come last, since PyArrow sets them aside."""
-    names, uneven = [*map(str, range(width))], []
+    names = [*map(str, range(width))]
 
     def set_aside(row: Any) -> str:
         uneven.append(row.text)

@@ -178,6 +178,14 @@ def _times(
         raise InputError(
             "", f"has no column of times. Its columns are {known}. Name one with --time."
         )
+    for text in source.moved:
+        if any(map(str.isdecimal, text)):
+            problem = (
+                "has another number of cells than the rest, and no time says where it belongs."
+            )
+            raise InputError(
+                "row", f"{problem} Give it every cell, or add a column of times.", text
+            )
     return Times(np.arange(1.0, rows + 1), False)
 
 

@@ -24,7 +24,7 @@ from numpy.typing import NDArray
 from restpoint.core import sheets
 from restpoint.core.cores import Progress
 from restpoint.core.errors import InputError
-from restpoint.core.files import reading
+from restpoint.core.files import reading, undamaged
 
 MAX_FILE_BYTES = 4_000_000_000
 SAMPLE_ROWS = 2000
@@ -158,23 +158,13 @@ def _from_frame(frame: pd.DataFrame) -> Source:
     return _typed(frame.columns, len(frame), batches, _arrays(frame[:SAMPLE_ROWS]))
 
 
-@contextmanager
-def _undamaged(kind: str) -> Iterator[None]:
-    try:
-        yield
-    except MemoryError, InputError:
-        raise
-    except Exception:  # a damaged file fails in many ways
-        raise InputError("", f"is damaged, or is not a {kind} file. Save it again.") from None
-
-
 def _from_parquet(path: Path) -> Source:
     def batches(wanted: list[int], size: int = _BATCH_ROWS) -> Batches:
-        with _undamaged("Parquet"), pa.parquet.ParquetFile(path) as file:
+        with undamaged("a Parquet file"), pa.parquet.ParquetFile(path) as file:
             for batch in file.iter_batches(size, columns=[names[k] for k in wanted]):
                 yield batch.columns
 
-    with _undamaged("Parquet"), pa.parquet.ParquetFile(path) as file:
+    with undamaged("a Parquet file"), pa.parquet.ParquetFile(path) as file:
         names, rows = file.schema_arrow.names, file.metadata.num_rows
     return _typed(names, rows, batches, next(batches([*range(len(names))], SAMPLE_ROWS), []))
 
@@ -182,10 +172,13 @@ def _from_parquet(path: Path) -> Source:
 def _from_stata(path: Path) -> Source:
     def batches(wanted: list[int]) -> Batches:
         names = [first.columns[k] for k in wanted]
-        with _undamaged("Stata"), pd.read_stata(path, columns=names, chunksize=_BATCH_ROWS) as file:
+        with (
+            undamaged("a Stata file"),
+            pd.read_stata(path, columns=names, chunksize=_BATCH_ROWS) as file,
+        ):
             yield from map(_arrays, file)
 
-    with _undamaged("Stata"), pd.read_stata(path, iterator=True) as file:
+    with undamaged("a Stata file"), pd.read_stata(path, iterator=True) as file:
         first, rows = file.read(SAMPLE_ROWS), file._nobs  # which pandas gives in no public way
     return _typed(first.columns, rows, batches, _arrays(first))
 

@@ -46,3 +46,14 @@ def replacing(path: Path) -> Iterator[Path]:
             draft.replace(path)
         finally:
             draft.unlink(missing_ok=True)
+
+
+@contextmanager
+def undamaged(kind: str) -> Iterator[None]:
+    """Explains a library's failure to read a file of this `kind`, such as "a Parquet file"."""
+    try:
+        yield
+    except MemoryError, InputError:
+        raise
+    except Exception:  # a damaged file fails in many ways
+        raise InputError("", f"is damaged, or is not {kind}. Save it again.") from None

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from restpoint.core.errors import InputError
-from restpoint.core.files import reading
+from restpoint.core.files import reading, undamaged
 from restpoint.core.numbers import NUMBER_HELP, parse_number
 from restpoint.core.workbooks import FIGURES, Spanned, worksheets
 
@@ -83,12 +83,8 @@ def _by_evenness(text: str) -> Sheet:
 
 
 def _from_workbook(path: Path, is_header: IsHeader) -> Sheet:
-    try:
+    with undamaged("an Excel workbook"):
         sheets = [*worksheets(path.read_bytes(), MAX_BYTES)]
-    except InputError:
-        raise
-    except Exception:  # a damaged workbook fails in many ways
-        raise InputError("", "is damaged, or is not an Excel workbook. Save it again.") from None
     found = [
         (sheet, rows)
         for sheet in sheets

@@ -17,13 +17,14 @@ import numpy as np
 
 from restpoint.core.arrays import Indexes, Record
 from restpoint.core.errors import InputError
+from restpoint.engine.driver import MAX_BYTES
 from restpoint.engine.orders import Arrays, Job, Order, joined
 from restpoint.engine.threads import Finished
 
 _LANES = 16_384  # with more at once, their tables no longer stay in the card's cache
 _THREADS = 131_072  # that a large card keeps busy; fewer runs are spread out, up to one a warp
 _BLOCK = 128
-_HOST_BYTES = 4 * 2**30  # for the host's copies of the runs that are on the card
+_HOST_BYTES = MAX_BYTES  # for the host's copies of the runs that are on the card
 _LAUNCH_SECONDS = 0.1
 
 

@@ -48,7 +48,7 @@ def _outside(prices: Array, series: NDArray[np.int32]) -> Mask:
         found |= prices < 0 if positive[0] <= 1.5 * usual_gap else prices <= 0
     is_positive = (prices > 0) & ~found
     edges = positive[1:][positive[1:] > _SLIP_GAP * positive[:-1]]
-    if len(edges) and positive[0] > 0:
+    if len(edges):
         parts = np.searchsorted(edges, prices, side="right")
         sizes = np.bincount(parts[is_positive], minlength=len(edges) + 1)
         slips = is_positive & (sizes[parts] <= _MOST_SLIPS * sizes.sum())

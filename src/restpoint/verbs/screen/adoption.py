@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from restpoint.core.arrays import Array, Indexes
-from restpoint.verbs.screen.breaks import LEAST_CHANGES, lasting_rise
+from restpoint.verbs.screen.breaks import joined_chunks, lasting_rise
 from restpoint.verbs.screen.leading import reply_times
 from restpoint.verbs.screen.panel import Panel, ratio
 
@@ -33,12 +33,7 @@ def adoption(panel: Panel) -> Adoption:
         cells = panel.calendar.period_of(times[own]) // panel.block_length
         cells += (series[own] - chunk.start) * np.intp(panel.blocks)
         parts.append(_screened(panel, chunk, cells, np.abs(sizes[own]), replies[own]))
-    measures = {
-        name: np.concatenate([part.measures[name] for part in parts]) for name in parts[0].measures
-    }
-    p_values = np.concatenate([part.p_values for part in parts])
-    p_values[panel.change_counts < LEAST_CHANGES] = np.nan
-    return Adoption(measures, p_values, np.concatenate([part.block for part in parts]))
+    return Adoption(*joined_chunks(panel, parts))
 
 
 def _screened(panel: Panel, chunk: slice, cells: Indexes, sizes: Array, replies: Array) -> Adoption:

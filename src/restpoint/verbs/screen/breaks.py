@@ -5,15 +5,16 @@ variance is widened for the serial correlation that is left around the fitted br
 that merely drifts would otherwise always break.
 """
 
-from typing import NamedTuple
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.stats import rankdata
 
 from restpoint.core.arrays import Array, Indexes, Mask
-from restpoint.verbs.screen.panel import ratio
+from restpoint.verbs.screen.panel import Panel, ratio
 
-LEAST_CHANGES = 20  # that a series needs to be tested
+_LEAST_CHANGES = 20  # that a series needs to be tested
 _LEAST_BLOCKS = 16
 _HIGHEST_CORRELATION = 0.95
 
@@ -24,6 +25,19 @@ class Break(NamedTuple):
     p_values: Array  # NaN if it was not tested
     first: Indexes
     last: Indexes
+
+
+def joined_chunks(
+    panel: Panel, parts: Sequence[Sequence[Any]]
+) -> tuple[dict[str, Array], Array, Any]:
+    """A screen's measures, p-values and blocks, from those of each of the panel's chunks.
+
+    A series with too few changes is left untested.
+    """
+    by_name, by_series, blocks = zip(*parts, strict=True)
+    measures = {name: np.concatenate([own[name] for own in by_name]) for name in by_name[0]}
+    p_values = np.where(panel.change_counts < _LEAST_CHANGES, np.nan, np.concatenate(by_series))
+    return measures, p_values, np.concatenate(blocks)
 
 
 def block_means(values: Array, length: int) -> Array:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from restpoint.core.arrays import Array, Indexes, Mask
-from restpoint.verbs.screen.breaks import LEAST_CHANGES, block_means, differing_stretch, is_within
+from restpoint.verbs.screen.breaks import block_means, differing_stretch, is_within, joined_chunks
 from restpoint.verbs.screen.panel import Panel, ratio
 
 _EDGE = 0.04  # a break this near an end, as a share of the blocks, is moved to that end
@@ -22,13 +22,7 @@ class Variance(NamedTuple):
 
 
 def variance(panel: Panel) -> Variance:
-    parts = [_screened(panel, chunk) for chunk in panel.chunks()]
-    measures = {
-        name: np.concatenate([part.measures[name] for part in parts]) for name in parts[0].measures
-    }
-    p_values = np.concatenate([part.p_values for part in parts])
-    p_values[panel.change_counts < LEAST_CHANGES] = np.nan
-    return Variance(measures, p_values, np.concatenate([part.marked for part in parts]))
+    return Variance(*joined_chunks(panel, [_screened(panel, chunk) for chunk in panel.chunks()]))
 
 
 def _screened(panel: Panel, chunk: slice) -> Variance:

@@ -12,6 +12,7 @@ from restpoint.core.errors import InputError, suggest
 from restpoint.evaluation.repeated import RepeatedEvaluator
 from restpoint.games.tabular.grid import GridMarket
 from restpoint.games.tabular.repeated import RepeatedGame
+from restpoint.logs.cells import name_key
 from restpoint.logs.log import PriceLog
 from restpoint.logs.options import MAX_LOG_PERIODS
 from restpoint.results.wording import listing
@@ -104,23 +105,23 @@ def _series_in_order(
             problem = f"has {len(values):,} {role}s, and an audit is of one."
             raise InputError(log.name, f'{problem} Choose it with --only "{role}={values[0]}".')
     names = log.labels["firm"].tolist()
-    plain = [name.casefold() for name in names]
+    plain = [name_key(name) for name in names]
     if firms is None:
-        is_named = {name.casefold() for name in players} == {*plain}
+        is_named = {name_key(name) for name in players} == {*plain}
         firms = players if is_named else names
     wanted = [
         name.strip() for name in (firms.split(",") if isinstance(firms, str) else map(str, firms))
     ]
     for name in wanted:
-        if name.casefold() not in plain:
+        if name_key(name) not in plain:
             raise InputError("firms", f"is no firm of the log. {suggest(name, names[:30])}", name)
-    if len(wanted) != len(players) or len({*map(str.casefold, wanted)}) < len(wanted):
+    if len(wanted) != len(players) or len({*map(name_key, wanted)}) < len(wanted):
         problem = (
             f"has prices of {len({*wanted}):,} firm{'s' * (len({*wanted}) > 1)}, and the study has "
             f"{len(players)}."
         )
         raise InputError(log.name, f"{problem} Choose them with --firms, or set game.firms.")
-    return np.array([plain.index(name.casefold()) for name in wanted])
+    return np.array([plain.index(name_key(name)) for name in wanted])
 
 
 def _positions(model: RepeatedGame, prices: Array, name: str, remarks: Remarks) -> Indexes:

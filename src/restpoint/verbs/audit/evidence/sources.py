@@ -3,12 +3,13 @@
 from collections.abc import Callable, Sequence
 from numbers import Integral
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
 from restpoint.core.errors import InputError
 from restpoint.core.progress import progress_bar
+from restpoint.games.tabular.repeated import RepeatedGame
 from restpoint.logs.options import LogLike, LogOptions
 from restpoint.logs.reading import read_log
 from restpoint.study.study import Study
@@ -32,7 +33,7 @@ def log_case(
     study: Study, log: LogLike, firms: Sequence[str] | str | None, options: LogOptions
 ) -> Case:
     game = market_of(study, "log")
-    grids = in_full_sight(game, 1).model.grids
+    grids = cast(RepeatedGame, game.model).grids
     with progress_bar("Reading the log") as progress:
         prices = read_log(
             log, options, progress, (float(np.nanmin(grids)), float(np.nanmax(grids)))
